@@ -1,0 +1,1 @@
+"""Physics-informed neural networks from scratch, in pure NumPy."""

@@ -1,0 +1,1 @@
+"""Problems, conditions, training and solutions."""
