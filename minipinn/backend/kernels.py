@@ -1,0 +1,147 @@
+"""One kernel for each primitive, written against NumPy's interface.
+
+A kernel writes its result into `out` and returns nothing, so that a compiled program can run
+again and again in the same memory. Axes are negative: they count from the last.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # a NumPy array, an array on a device, or a traced stand-in for either
+Shape: TypeAlias = tuple[int, ...]
+Call: TypeAlias = Callable[[], Any]  # a kernel with its operands bound
+
+
+def along(axis: int, index: Any) -> tuple[Any, ...]:
+    """The key that applies `index` to one negative axis: along(-2, i) is [..., i, :]."""
+    return (..., index, *[slice(None)] * (-axis - 1))
+
+
+class Backend:
+    """The CPU. A device's back end replaces `xp`, and the few methods that must differ."""
+
+    name = "cpu"
+    xp: Any = np
+
+    # Memory
+
+    def empty(self, shape: Shape, dtype: np.dtype, order: str = "F") -> Array:
+        """A new buffer. In Fortran order, the points of an (N, features) array are adjacent.
+
+        An array with more axes is a stack of Fortran matrices. Axes of length one do not count.
+        """
+        long = [length for length in shape if length != 1]
+        if order == "C" or len(long) < 2:
+            return self.xp.empty(shape, dtype)
+        stack = self.xp.empty((*long[:-2], long[-1], long[-2]), dtype)
+        return stack.swapaxes(-1, -2).reshape(shape)
+
+    def put(self, value: Array) -> Array:
+        """`value` as an array of this back end."""
+        return np.asarray(value)
+
+    def fetch(self, array: Array) -> np.ndarray:
+        """`array` as a NumPy array."""
+        return np.asarray(array)
+
+    def write(self, value: Array, out: Array) -> None:
+        """Copy a caller's number or array into a buffer."""
+        out[...] = value
+
+    def result(self, buffer: Array) -> Array:
+        """A copy that the caller may keep. With no axes it is a NumPy scalar, as in NumPy."""
+        return buffer.copy()[()]
+
+    def tile_rows(self, widest: int, total: int) -> int:
+        """How many points to process at once, given the bytes that one point takes.
+
+        The widest array should fit the cache, yet matrix products need a few hundred rows to
+        reach full speed; whatever happens, all the arrays together must fit in memory.
+        """
+        return max(1, min(max(2**17 // widest, 256), 2**30 // total))
+
+    # Running
+
+    def bind(self, name: str, arrays: Sequence[Array], out: Array, **settings: Any) -> Call:
+        """The call that computes primitive `name`: a method below, or else a ufunc."""
+        kernel = getattr(self, name, None) or getattr(self.xp, name)
+        return partial(kernel, *arrays, out=out, **settings)
+
+    def launcher(self, calls: Sequence[Call]) -> Call:
+        """A function that makes the calls in turn."""
+
+        def launch() -> None:
+            # The branch that `where` discards may hold NaN or infinity, which is no fault.
+            with np.errstate(all="ignore"):
+                for call in calls:
+                    call()
+
+        return launch
+
+    def view(self, name: str, x: Array, **settings: Any) -> Array:
+        """The same memory, read another way."""
+        match name:
+            case "reshape":
+                return x.reshape(settings["shape"])
+            case "broadcast":
+                return self.xp.broadcast_to(x, settings["shape"])
+            case "swap":
+                return x.swapaxes(*settings["axes"])
+            case _:
+                return x[along(settings["axis"], slice(*settings["span"]))]
+
+    # Kernels that are not plain ufuncs
+
+    def copy(self, x: Array, out: Array) -> None:
+        self.xp.copyto(out, x, casting="unsafe")
+
+    def cast(self, x: Array, out: Array, dtype: str) -> None:
+        self.copy(x, out)
+
+    def reshape(self, x: Array, out: Array, shape: Shape) -> None:
+        self.copy(x, out.reshape(x.shape))  # `out` is in C order, so this is a view of it
+
+    def where(self, mask: Array, x: Array, y: Array, out: Array) -> None:
+        self.xp.copyto(out, y)
+        self.xp.copyto(out, x, where=mask)
+
+    def sum(self, x: Array, out: Array, axis: int) -> None:
+        x.sum(axis=axis, keepdims=True, out=out)
+
+    def max(self, x: Array, out: Array, axis: int) -> None:
+        x.max(axis=axis, keepdims=True, out=out)
+
+    def cumsum(self, x: Array, out: Array, axis: int) -> None:
+        x.cumsum(axis=axis, out=out)
+
+    def concatenate(self, *parts: Array, out: Array, axis: int) -> None:
+        self.xp.concatenate(parts, axis=axis, out=out)
+
+    def pad(self, x: Array, out: Array, axis: int, span: tuple[int, ...], length: int) -> None:
+        out.fill(0)
+        self.copy(x, out[along(axis, slice(*span))])
+
+    def take(self, x: Array, index: Array, out: Array, axis: int) -> None:
+        if index.size == index.shape[axis] and x.T.flags.c_contiguous and out.T.flags.c_contiguous:
+            # `take` works in place only in C order, and only when it need not check the range.
+            if index.size and not -x.shape[axis] <= index.min() <= index.max() < x.shape[axis]:
+                raise IndexError(f"an index is out of range for an axis of {x.shape[axis]}")
+            x.T.take(index.reshape(-1), axis=-axis - 1, out=out.T, mode="wrap")
+        else:
+            self.copy(x[self._positions(x.shape, index, axis)], out)
+
+    def scatter(self, x: Array, index: Array, out: Array, axis: int, length: int) -> None:
+        out.fill(0)
+        self.xp.add.at(out, self._positions(out.shape, index, axis), x)  # repeats add up
+
+    def _positions(self, shape: Shape, index: Array, axis: int) -> tuple[Array, ...]:
+        """The key that follows `index` along one axis, and every position along the others."""
+        key = list(self.xp.ix_(*[self.xp.arange(length) for length in shape]))
+        key[axis] = index
+        return tuple(key)
+
+
+CPU = Backend()

@@ -1,0 +1,42 @@
+"""Automatic differentiation and compilation. The files read best in this order:
+
+graph, families, primitives   what a traced value is, and the operations that make one
+sweeps, interpreter           derivatives and batching; computing a graph's numbers
+values, transforms            grad, jvp, vmap and the rest
+pointwise, derivative         d
+simplify, compiler, staging   the fast way to compute a graph, and jit; tiles, for many points
+protocol, numpy_api, numpy_shapes   how NumPy's own names reach all this
+"""
+
+from minipinn.engine import numpy_api as _numpy_api  # noqa: F401  (registers NumPy's functions)
+from minipinn.engine.check import check_derivatives
+from minipinn.engine.derivative import d
+from minipinn.engine.primitives import elementwise
+from minipinn.engine.staging import jit
+from minipinn.engine.transforms import (
+    grad,
+    hessian,
+    jacobian,
+    jvp,
+    stop_gradient,
+    value_and_grad,
+    vjp,
+    vmap,
+)
+from minipinn.engine.tree import tree_map
+
+__all__ = [
+    "check_derivatives",
+    "d",
+    "elementwise",
+    "grad",
+    "hessian",
+    "jacobian",
+    "jit",
+    "jvp",
+    "stop_gradient",
+    "tree_map",
+    "value_and_grad",
+    "vjp",
+    "vmap",
+]

@@ -1,0 +1,79 @@
+"""Checking derivatives against finite differences, which know nothing of the engine's rules."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minipinn.engine.graph import as_node
+from minipinn.engine.transforms import jvp, vjp
+from minipinn.engine.tree import Tree, leaves, tree_map
+from minipinn.engine.values import finish, variables
+
+TOLERANCE = 1e-6
+# Long steps suffer from curvature and short ones from rounding, so each gets a try.
+STEPS = (1e-5, 1e-4, 1e-6, 1e-7)
+
+
+def check_derivatives(f: Callable[[Tree], Tree], x: Tree, order: int = 2) -> None:
+    """Compare every mix of forward and reverse mode, up to `order`, with finite differences.
+
+    Along a random direction v, J v must equal (f(x + hv) − f(x − hv)) / 2h to one part in a
+    million. The check runs in float64, and raises AssertionError with both values.
+
+    >>> check_derivatives(lambda x: np.tanh(x) @ x, np.array([0.5, -1.0]), order=3)
+    """
+    if not isinstance(order, int) or order < 1:
+        raise ValueError(f"order must be a whole number of at least 1, not {order!r}")
+    x = tree_map(lambda leaf: as_node(leaf).value.astype(float), x)
+    _check(f, x, order, [], 0.0, np.random.default_rng(0))
+
+
+def _check(f: Any, x: Tree, order: int, inner: list[str], size: float, rng: Any) -> None:
+    y = _evaluate(f, x)
+    size = max(size, _largest(y))  # rounding errors are relative to this
+    v = tree_map(lambda leaf: rng.normal(size=leaf.shape) * (_largest(leaf) or 1.0), x)
+    w = tree_map(lambda leaf: rng.normal(size=np.shape(leaf)), y)
+    along_v = lambda x: jvp(f, x, v)[1]
+    along_w = lambda x: vjp(f, x, w)[1]
+
+    # Reverse mode gives wᵀJ, so it is checked through the number wᵀJv.
+    _compare(["forward", *inner], _flat(along_v(x)), lambda y: _flat(y), f, x, v, size)
+    product = _flat(tree_map(np.multiply, along_w(x), v)).sum()
+    _compare(["reverse", *inner], product, lambda y: _flat(y) @ _flat(w), f, x, v, size)
+    if order > 1:
+        _check(along_v, x, order - 1, ["forward", *inner], size, rng)
+        _check(along_w, x, order - 1, ["reverse", *inner], size, rng)
+
+
+def _compare(modes: list[str], ours: Any, read: Any, f: Any, x: Tree, v: Tree, size: float) -> None:
+    def moved(h: float) -> Any:
+        return read(_evaluate(f, tree_map(lambda a, b: a + h * b, x, v)))
+
+    estimates = []
+    for h in STEPS:
+        with np.errstate(all="ignore"):
+            estimates.append((moved(h) - moved(-h)) / (2 * h))
+            allowed = TOLERANCE * _largest(estimates[-1]) + 1e-14 * size / max(h, 1e-5)
+            if _largest(ours - estimates[-1]) <= allowed < np.inf:
+                return
+    raise AssertionError(
+        f"{' over '.join(modes)} mode disagrees with finite differences:\n"
+        f"  the engine gives        {ours}\n"
+        f"  finite differences give {estimates[0]}"
+    )
+
+
+def _evaluate(f: Any, x: Tree) -> Tree:
+    """f(x), traced so that f may call `d`."""
+    with variables(tree_map(np.asarray, x)) as inputs:
+        y = f(inputs)
+    return finish(y)
+
+
+def _flat(tree: Tree) -> np.ndarray:
+    return np.concatenate([np.ravel(leaf) for leaf in leaves(tree)], dtype=float)
+
+
+def _largest(tree: Tree) -> float:
+    return float(np.max(np.abs(_flat(tree)), initial=0.0))

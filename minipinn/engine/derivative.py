@@ -1,0 +1,162 @@
+"""`d`: derivatives with respect to a network's inputs, at every point of a batch at once.
+
+Because points are independent, the gradient of Σₙ u(xₙ) holds every ∂u/∂xₙ. So one reverse
+sweep gives all the first derivatives of a field, and forward sweeps over it give the higher
+ones: forward over reverse. Forward sweeps alone give the same numbers, at another cost.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from minipinn.backend import Array
+from minipinn.engine import primitives as p
+from minipinn.engine import sweeps
+from minipinn.engine.families import ShapeError
+from minipinn.engine.graph import Node, as_node
+from minipinn.engine.pointwise import mixing
+from minipinn.engine.transforms import unit_vectors
+from minipinn.engine.values import Variable
+from minipinn.spelling import suggest
+
+MODES = ("forward-over-reverse", "forward")
+MAX_ORDER = 8  # the graph grows about twofold with each order
+_mode = ContextVar("derivative_mode", default=MODES[0])
+
+
+@contextmanager
+def derivative_mode(mode: str) -> Iterator[None]:
+    """Make `d` use one of `MODES` within the block."""
+    token = _mode.set(mode)
+    try:
+        yield
+    finally:
+        _mode.reset(token)
+
+
+class Direction:
+    """A vector at each point, such as a boundary's normal. `normal["x"]` is one component."""
+
+    def __init__(self, components: dict[str, Node], coordinates: dict[str, Node]) -> None:
+        self.components = components
+        self.coordinates = coordinates
+
+    def __getitem__(self, name: str) -> Node:
+        if name not in self.components:
+            raise ValueError(f"normal has no component {name!r}. {suggest(name, self.components)}")
+        return self.components[name]
+
+    def slope_of(self, u: Array) -> Node:
+        """Σᵢ nᵢ ∂u/∂xᵢ."""
+        terms = [n * d(u, self.coordinates[name]) for name, n in self.components.items()]
+        return sum(term.sum(axis=1) if term.ndim > 1 else term for term in terms)  # type: ignore
+
+
+def d(expression: Array, x: Array, order: int = 1) -> Array:
+    """∂ᵏu/∂xᵏ at each point, where u is any expression of the coordinate x, and k is `order`.
+
+    u (N,),   x (N,)     ->  (N,)      and likewise with (N, 1) for both
+    u (N, K), x (N,)     ->  (N, K)    each column of u
+    u (N,),   x (N, D)   ->  (N, D)    ∂ᵏu/∂xⱼᵏ for each j, so order 2 sums to the Laplacian
+    u (N, D), x (N, D)   ->  (N, D)    ∂ᵏuⱼ/∂xⱼᵏ for each j, so order 1 sums to the divergence
+
+    x is a coordinate or the `normal` of a condition, or an array argument of a function under
+    `jit`, `grad` or an optimiser's `step`, or a column of one.
+
+    >>> from minipinn import jit
+    >>> jit(lambda x: d(x**3, x, 2))(np.array([1.0, 2.0]))
+    array([ 6., 12.])
+    """
+    if not isinstance(order, int | np.integer) or not 0 <= order <= MAX_ORDER:
+        raise ValueError(
+            f"the order of d must be a whole number from 0 to {MAX_ORDER}, not {order!r}; "
+            "a mixed derivative is written d(d(u, x), t)"
+        )
+    if order == 0:
+        return expression
+    if isinstance(x, Direction):
+        return d(x.slope_of(expression), x, order - 1)
+    u = as_node(expression)
+    if not isinstance(x, Variable):
+        return _along_a_column(u, x, order)
+    if x.released_to:
+        raise TypeError(f"d cannot follow this coordinate through {x.released_to}")
+    path = sweeps.sloped([u], [x])
+    if culprit := mixing(path, [x], [u]):
+        raise ValueError(
+            f"d needs each point's value to depend on that point alone, but {culprit} mixes "
+            "points; reduce over points after differentiating, not before"
+        )
+    if u.ndim < min(x.ndim, 1):
+        u = p.broadcast_to(u, x.shape[:1])
+    if x.ndim > 2 or (x.ndim and len(u) != len(x)):
+        raise ShapeError(f"d cannot match an expression of shape {u.shape} with points {x.shape}")
+
+    derived = any(node.op is p.derivative for node in path)
+    forward_sweeps = order
+    if _mode.get() == MODES[0] and not derived and u.size == (len(x) if x.ndim else 1):
+        (gradient,) = sweeps.reverse([u], [p.filled(u, 1)], [x])
+        u = gradient if u.ndim <= x.ndim else gradient.reshape(u.shape)
+        forward_sweeps -= 1
+    if forward_sweeps:
+        is_vector = x.ndim == 2 and x.shape[1] > 1
+        u = (_componentwise if is_vector else _repeated)(u, x, forward_sweeps)
+    if (order > 1 or derived) and any(node.op is p.maximum for node in path):
+        _warn_if_piecewise_linear(u, x)
+    return p.derivative.node(u)
+
+
+def _repeated(u: Node, x: Node, count: int, direction: Node | None = None) -> Node:
+    """`count` forward sweeps. Their equal parts merge, so k sweeps cost k + 1 products a layer."""
+    seed = p.filled(x, 1) if direction is None else p.broadcast_to(direction, x.shape)
+    for _ in range(count):
+        (u,) = sweeps.forward([u], {x: seed})
+    return u[:, None] if u.ndim < x.ndim else u
+
+
+def _componentwise(u: Node, x: Node, count: int) -> Node:
+    """Sweep along one unit vector, then let the batch sweep run through all D of them."""
+    if u.shape[1:] not in [(), (1,), x.shape[1:]]:
+        raise ShapeError(f"d cannot pair the columns of {u.shape} with those of {x.shape}")
+    unit, stacks = unit_vectors(x[0])
+    slopes = _repeated(u, x, count, unit)
+    own = slopes[:, 0] if slopes.shape[1] == 1 else slopes @ unit
+    return sweeps.batch([own], stacks, x.shape[1])[0].T
+
+
+def _along_a_column(u: Node, column: Any, order: int) -> Node:
+    """d(u, X[:, j]) is column j of d(u, X), even if u was computed from the whole of X."""
+    if not isinstance(column, Node):
+        raise TypeError(
+            "d needs a traced coordinate, but got plain numbers; pass the points as an argument "
+            "of the function, and call it through jit, grad or an optimiser's step"
+        )
+    source = column
+    while source.op in (p.reshape, p.slice_along, p.swap):
+        (source,) = source.args
+    if not isinstance(source, Variable) or not source.ndim or column.shape[:1] != (len(source),):
+        raise TypeError(
+            "the second argument of d must be a coordinate, or a column of an array argument, "
+            "not something computed from one"
+        )
+    if source.size == column.size == len(source):  # the same coordinate, as (N,) or (N, 1)
+        slope = d(u, source, order)
+        return slope[:, 0] if max(u.ndim, column.ndim) == 1 and slope.ndim == 2 else slope
+    if u.size > len(source):
+        return np.stack([d(each, column, order).ravel() for each in u.T], axis=1)  # type: ignore
+    (slope,) = sweeps.substitute([column], {source: d(u, source, order)})
+    return slope[:, None] if slope.ndim < u.ndim else slope
+
+
+def _warn_if_piecewise_linear(derivative: Node, x: Node) -> None:
+    pieces = sweeps.in_order([derivative])
+    if not any(node is x for node in pieces):
+        warnings.warn(
+            "this derivative is identically zero: relu, like any piecewise linear function, has "
+            "no curvature; use a smooth activation such as tanh",
+            stacklevel=3,
+        )

@@ -1,0 +1,177 @@
+"""The four families of primitives. A primitive states one fact; its rules follow from its family.
+
+elementwise   states its slopes; both modes multiply by them
+flat          is elementwise with no slope at all
+linear        states its transpose; forward mode applies the operation itself
+bilinear      states a transpose for each argument; forward mode is the product rule
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from minipinn.engine.graph import CONSTANT, Masked, Node, Primitive, Shape, as_node
+
+
+class ShapeError(ValueError):
+    """Shapes that do not fit together."""
+
+
+class Elementwise(Primitive):
+    """y = f(x, ...) at each element. `slopes[i](x, ..., y)` is ∂y/∂(argument i), or None."""
+
+    def __init__(self, name: str, *slopes: Callable[..., Any] | None, commutes: bool = False):
+        super().__init__(name)
+        self.slopes = slopes
+        self.commutes = commutes
+
+    def __call__(self, *args: Any) -> Node:
+        return self.node(*promote(*args))
+
+    def shape(self, *args: Node, **settings: Any) -> Shape:
+        return common_shape(self.name, *[arg.shape for arg in args])
+
+    def dtype(self, *args: Node, **settings: Any) -> Any:
+        return settings.get("dtype", args[-1].dtype)
+
+    def has_slope(self, index: int) -> bool:
+        return bool(self.slopes) and self.slopes[index] is not None
+
+    def forward(self, node: Node, tangents: Sequence[Node | None]) -> Node:
+        terms = [self.reverse(node, i, t, None) for i, t in enumerate(tangents) if t is not None]
+        return reduce(add, [unmask(*term) for term in terms])
+
+    def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+        rule: Any = self.slopes[index]
+        slope = rule(*node.args, node)
+        if isinstance(slope, Node) and slope.dtype == bool:
+            # Select rather than multiply, because 0 * NaN is NaN.
+            return cotangent, slope if mask is None else mask & slope
+        if isinstance(slope, int) and abs(slope) == 1:
+            return cotangent if slope == 1 else -cotangent, mask
+        return cotangent * slope, mask
+
+
+class Copy(Elementwise):
+    """y = x, as a node of its own. The sweeps see it; the compiler erases it."""
+
+    is_copy = True
+
+
+class Test(Elementwise):
+    """A flat primitive whose result is true or false."""
+
+    def dtype(self, *args: Node, **settings: Any) -> Any:
+        return bool
+
+
+class Linear(Primitive):
+    """y = A x for a fixed A. `transpose(g, x, ..., **settings)` is Aᵀ g.
+
+    Settings count axes from the end, so a new first axis disturbs none of them. Any argument
+    after x is an index, and has no slope.
+    """
+
+    def __init__(self, name: str, shape: Callable[..., Shape], transpose: Callable[..., Node]):
+        super().__init__(name)
+        self.shape_rule = shape
+        self.transpose = transpose
+
+    def shape(self, *args: Node, **settings: Any) -> Shape:
+        return self.shape_rule(*args, **settings)
+
+    def has_slope(self, index: int) -> bool:
+        return index == 0
+
+    def forward(self, node: Node, tangents: Sequence[Any]) -> Node:
+        return self.node(tangents[0], *node.args[1:], **node.settings)
+
+    def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+        share = self.pull_back(node, index, unmask(cotangent, mask))
+        if mask is None:
+            return share, None
+        # Aᵀ has no negative entries, so it is positive just where some kept element leads.
+        kept = np.broadcast_to(cast(mask, node.dtype), node.shape)
+        return share, self.pull_back(node, index, kept) > 0
+
+    def pull_back(self, node: Node, index: int, cotangent: Any) -> Node:
+        return self.transpose(cotangent, *node.args, **node.settings)
+
+    def batch(self, node: Node, args: Sequence[Node], size: int) -> Node:
+        if "shape" in node.settings:
+            return self.node(*args, shape=(size, *node.shape))
+        return super().batch(node, args, size)
+
+
+class Bilinear(Primitive):
+    """y = a · b for stacks of matrices. `transposes[i](g, a, b)` is the share of argument i."""
+
+    def __init__(self, name: str, *transposes: Callable[[Any, Any, Any], Node]):
+        super().__init__(name)
+        self.transposes = transposes
+
+    def shape(self, *args: Node, **settings: Any) -> Shape:
+        a, b = args[0].shape, args[1].shape
+        if a[-1] != b[-2]:
+            raise ShapeError(f"{self.name} cannot combine shapes {a} and {b}")
+        return (*common_shape(self.name, a[:-2], b[:-2]), a[-2], b[-1])
+
+    def has_slope(self, index: int) -> bool:
+        return True
+
+    def forward(self, node: Node, tangents: Sequence[Node | None]) -> Node:
+        (a, b), (da, db) = node.args, tangents
+        pairs = [(da, b), (a, db)]
+        return reduce(add, [self.node(x, y) for x, y in pairs if x is not None and y is not None])
+
+    def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+        a, b = node.args
+        if mask is None:
+            return self.transposes[index](cotangent, a, b), None
+        # A row of a, or a column of b, counts only if some element of y that it feeds does.
+        kept = np.broadcast_to(mask, node.shape)
+        rows, columns = kept.any(axis=-1, keepdims=True), kept.any(axis=-2, keepdims=True)
+        share = self.transposes[index](unmask(cotangent, mask), unmask(a, rows), unmask(b, columns))
+        return share, (rows, columns)[index]  # type: ignore[return-value]
+
+
+def unmask(value: Node, mask: Any) -> Any:
+    """`value` inside the mask, and zero outside it."""
+    return value if mask is None else np.where(mask, value, 0.0)
+
+
+def common_shape(name: str, *shapes: Shape) -> Shape:
+    """The shape to which these broadcast."""
+    distinct = set(shapes) - {()}
+    if len(distinct) <= 1:
+        return distinct.pop() if distinct else ()
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        listed = " and ".join(map(str, shapes))
+        raise ShapeError(f"{name} cannot combine shapes {listed}") from None
+
+
+CAST = Elementwise("cast", lambda x, y: 1)
+
+
+def cast(x: Node, dtype: Any) -> Node:
+    """`x` in another dtype."""
+    if x.dtype == dtype:
+        return x
+    if x.op is CONSTANT and x.ndim == 0:
+        with np.errstate(over="ignore"):
+            return as_node(x.value.astype(dtype))
+    return CAST.node(x, dtype=np.dtype(dtype).name)
+
+
+def promote(*values: Any) -> list[Node]:
+    """The values as nodes of one floating dtype. Weak ones never widen the rest."""
+    nodes = [as_node(value) for value in values]
+    strong = [node.dtype for node in nodes if not node.weak]
+    floats = [node.dtype for node in nodes if node.dtype.kind == "f"]
+    dtype = max(strong) if strong else min(floats, default=np.dtype(float))
+    return [cast(node, dtype) for node in nodes]

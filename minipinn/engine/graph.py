@@ -1,0 +1,175 @@
+"""The graph: a traced value is a node, which records how it would be computed.
+
+A node is an operation, its arguments, a shape and a dtype. It holds no numbers unless it is a
+leaf or someone has asked for them, so tracing a large network costs no array memory.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from math import prod
+from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from minipinn.backend import Array, Backend, backend_of, is_array
+from minipinn.engine.protocol import ActsLikeAnArray
+
+Shape: TypeAlias = tuple[int, ...]
+
+_serials = itertools.count()
+# Weak, so that a node leaves the table when the last graph that uses it is dropped.
+_existing: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
+
+
+class Node(ActsLikeAnArray):
+    """`op(*args, **settings)`, not yet computed."""
+
+    def __init__(
+        self,
+        op: Primitive,
+        args: Sequence[Node],
+        settings: dict[str, Any],
+        shape: Shape,
+        dtype: Any,
+    ) -> None:
+        self.op = op
+        self.args = tuple(args)
+        self.settings = settings
+        self.shape = shape
+        self.dtype = np.dtype(dtype)
+        self.serial = next(_serials)  # larger than that of every argument
+        self.value: Array = None
+        # Like a Python number, a weak node takes the precision of the array that it meets.
+        self.weak: bool = self.dtype.kind != "f" or all(arg.weak for arg in args)
+
+    __hash__ = object.__hash__  # `==` compares elements, but dicts and sets go by identity
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+
+class Primitive:
+    """An operation that the sweeps know directly. `families.py` fills in its rules."""
+
+    commutes = False  # the order of the arguments does not matter
+    is_copy = False  # the result is the argument, so no kernel is needed
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def node(self, *args: Node, **settings: Any) -> Node:
+        """The one node for this operation on these arguments: asking twice gives the same one."""
+        serials = [arg.serial for arg in args]
+        key = (self, *(sorted(serials) if self.commutes else serials), *sorted(settings.items()))
+        node = _existing.get(key)
+        if node is None:
+            shape, dtype = self.shape(*args, **settings), self.dtype(*args, **settings)
+            node = _existing[key] = Node(self, args, settings, shape, dtype)
+        return node
+
+    def shape(self, *args: Node, **settings: Any) -> Shape:
+        return args[0].shape
+
+    def dtype(self, *args: Node, **settings: Any) -> Any:
+        return args[0].dtype
+
+    def bind(self, backend: Backend, node: Node, arrays: Sequence[Array], out: Array) -> Any:
+        """A function of no arguments that computes `node` from `arrays` into `out`."""
+        return backend.bind(self.name, arrays, out, **node.settings)
+
+    def has_slope(self, index: int) -> bool:
+        """Whether a small change in argument `index` can reach the result."""
+        return False
+
+    def forward(self, node: Node, tangents: Sequence[Node | None]) -> Node:
+        """The tangent of `node`, from those of its arguments. None stands for zero."""
+        raise NotImplementedError(self.name)
+
+    def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+        """The share of `node`'s cotangent that goes to argument `index`."""
+        raise NotImplementedError(self.name)
+
+    def batch(self, node: Node, args: Sequence[Node], size: int) -> Node:
+        """`node` on arguments that each have a new first axis, of length `size` or one."""
+        return self.node(*args, **node.settings)
+
+
+# A cotangent and where it counts (None: everywhere). Outside the mask it may hold NaN, from a
+# branch that `where` discarded, and it stands for zero.
+Masked: TypeAlias = tuple[Node, Node | None]
+
+CONSTANT = Primitive("constant")
+INPUT = Primitive("input")
+
+
+def as_node(value: Any) -> Node:
+    """A node as it is; a number or an array as a constant, copied so that it cannot change."""
+    if isinstance(value, Node):
+        return value
+    array = backend_of(value).fetch(real(value))
+    # Bytes tell 0.0 from -0.0 and find NaN equal to itself, which `==` does not.
+    data = array.tobytes()
+    key = (CONSTANT, array.dtype, array.shape, data)
+    node = _existing.get(key)
+    if node is None:
+        node = _existing[key] = Node(CONSTANT, (), {}, array.shape, array.dtype)
+        node.value = np.frombuffer(data, array.dtype).reshape(array.shape)
+        node.weak = array.ndim == 0 or array.dtype.kind != "f"
+    return node
+
+
+def placeholder(shape: Shape, dtype: Any, weak: bool = False) -> Node:
+    """A new leaf whose value will be given later."""
+    node = Node(INPUT, (), {}, tuple(shape), dtype)
+    node.weak = weak or node.dtype.kind != "f"
+    return node
+
+
+def as_input(value: Any) -> Node:
+    """A node as it is; a number or an array as a new leaf that holds it, without a copy."""
+    if isinstance(value, Node):
+        return value
+    array = real(value)
+    node = placeholder(array.shape, array.dtype, weak=type(value) is float)
+    node.value = array
+    return node
+
+
+def real(value: Any) -> Array:
+    """`value` as an array of real numbers, or an error that says what it is instead."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError("masked arrays are not supported; use `.filled(...)` or `.compressed()`")
+    array = value if is_array(value) and hasattr(value, "dtype") else np.asarray(value)
+    if type(value) is int and array.dtype.kind == "O":  # too large for 64 bits, like 10**20
+        array = np.asarray(float(value))
+    if array.dtype.kind == "c":
+        raise TypeError("complex numbers are not supported; use the real and imaginary parts")
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"expected real numbers, but got {type(value).__name__}: {value!r:.60}")
+    return array
+
+
+def in_order(outputs: Iterable[Node]) -> list[Node]:
+    """Every node that the outputs need, each after its arguments.
+
+    The walk keeps its own stack, because a graph may be far deeper than Python's.
+    """
+    seen = set(outputs)
+    stack = list(seen)
+    while stack:
+        for arg in stack.pop().args:
+            if arg not in seen:
+                seen.add(arg)
+                stack.append(arg)
+    return sorted(seen, key=lambda node: node.serial)

@@ -1,0 +1,225 @@
+"""NumPy's functions that only move elements about, indexing among them."""
+
+import operator
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from math import prod
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from minipinn.engine import primitives as p
+from minipinn.engine.families import ShapeError, cast, common_shape, promote
+from minipinn.engine.graph import CONSTANT, Node, as_node
+from minipinn.engine.protocol import FUNCTIONS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def stands_in(*names: str) -> Callable[[Function], Function]:
+    """Register a function as the traced form of these NumPy functions."""
+
+    def register(function: Function) -> Function:
+        FUNCTIONS.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def from_end(axis: int, ndim: int) -> int:
+    """An axis as the primitives count it: -1 is the last."""
+    return int(normalize_axis_index(axis, ndim)) - ndim
+
+
+def _dummy(x: Node) -> np.ndarray:
+    """An array of x's shape that takes no memory, on which NumPy works out shapes and errors."""
+    return np.broadcast_to(False, x.shape)
+
+
+def _reshaping(function: Callable[..., Any]) -> Callable[..., Node]:
+    def traced(x: Node, *args: Any, **options: Any) -> Node:
+        if options.get("order", "C") != "C" or any(isinstance(arg, str) for arg in args):
+            raise TypeError(f"np.{function.__name__} is traced only in C order")
+        return p.reshape_to(x, function(_dummy(x), *args, **options).shape)
+
+    return traced
+
+
+for _function in (np.reshape, np.squeeze, np.expand_dims, np.atleast_1d, np.atleast_2d):
+    FUNCTIONS[_function.__name__] = _reshaping(_function)
+
+
+@stands_in("full_like")
+def full_like(a: Node, fill_value: Any, dtype: Any = None) -> Node:
+    return broadcast_to(cast(as_node(fill_value), dtype or a.dtype), a.shape)
+
+
+@stands_in("broadcast_to")
+def broadcast_to(array: Node, shape: Any) -> Node:
+    return p.broadcast_to(array, np.broadcast_to(_dummy(array), shape).shape)
+
+
+@stands_in("swapaxes")
+def swapaxes(a: Node, axis1: int, axis2: int) -> Node:
+    first, second = sorted([from_end(axis1, a.ndim), from_end(axis2, a.ndim)])
+    return a if first == second else p.swap.node(a, axes=(first, second))
+
+
+@stands_in("transpose")
+def transpose(a: Node, axes: Any = None) -> Node:
+    """Any reordering of axes is a few swaps."""
+    _dummy(a).transpose(axes)
+    now = list(range(a.ndim))
+    for place, axis in enumerate(now[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)):
+        other = now.index(axis)
+        a, now[place], now[other] = swapaxes(a, place, other), now[other], now[place]
+    return a
+
+
+@stands_in("moveaxis")
+def moveaxis(a: Node, source: Any, destination: Any) -> Node:
+    # Give axis k the length k, and NumPy's answer spells out the new order.
+    return transpose(a, np.moveaxis(np.empty(range(a.ndim)), source, destination).shape)
+
+
+@stands_in("concatenate")
+def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Node:
+    parts = [x.reshape(-1) if axis is None else x for x in promote(*arrays)]
+    axis = from_end(axis or 0, parts[0].ndim)
+    if len({x.ndim >= -axis and p.resized(x.shape, axis, 0) for x in parts}) > 1:
+        raise ShapeError(f"cannot join shapes {' and '.join(str(x.shape) for x in parts)}")
+    return parts[0] if len(parts) == 1 else p.concatenate.node(*parts, axis=axis)
+
+
+@stands_in("stack")
+def stack(arrays: Sequence[Any], axis: int = 0) -> Node:
+    return concatenate([FUNCTIONS["expand_dims"](as_node(x), axis) for x in arrays], axis)
+
+
+def _slice(x: Node, axis: int, key: slice) -> Node:
+    kept = range(x.shape[axis])[key] or range(0)
+    if kept == range(x.shape[axis]):
+        return x
+    span = (kept.start, kept.stop if kept.stop >= 0 else None, kept.step)
+    return p.slice_along.node(x, axis=from_end(axis, x.ndim), span=span)
+
+
+def _splitting(function: Callable[..., Any]) -> Callable[..., list[Node]]:
+    def traced(ary: Node, indices_or_sections: Any, axis: int = 0) -> list[Node]:
+        if np.ndim(indices_or_sections):
+            edges = [0, *indices_or_sections, None]
+        else:
+            pieces = function(_dummy(ary), indices_or_sections, axis)
+            edges = [0, *np.cumsum([piece.shape[axis] for piece in pieces])]
+        return [_slice(ary, axis, slice(*ends)) for ends in pairwise(edges)]
+
+    return traced
+
+
+FUNCTIONS.update(split=_splitting(np.split), array_split=_splitting(np.array_split))
+
+
+@stands_in("flip")
+def flip(m: Node, axis: Any = None) -> Node:
+    for each in range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim):
+        m = _slice(m, each, slice(None, None, -1))
+    return m
+
+
+@stands_in("diff")
+def diff(a: Node, n: int = 1, axis: int = -1) -> Node:
+    for _ in range(n):
+        a = _slice(a, axis, slice(1, None)) - _slice(a, axis, slice(-1))
+    return a
+
+
+@stands_in("diagonal")
+def diagonal(a: Node) -> Node:
+    index = np.arange(min(a.shape[:2]))
+    return moveaxis(a[index, index], 0, -1)
+
+
+@stands_in("take")
+def take(a: Any, indices: Any, axis: int | None = None) -> Node:
+    x = as_node(a).reshape(-1) if axis is None else as_node(a)
+    axis = normalize_axis_index(axis or 0, x.ndim)
+    index = _index(indices, x.shape[axis])
+    line = index.reshape(p.resized((1,) * x.ndim, axis, index.size))
+    line = as_node(index.value.reshape(line.shape)) if index.op is CONSTANT else line
+    y = p.take.node(x, line, axis=axis - x.ndim)
+    return p.reshape_to(y, x.shape[:axis] + index.shape + x.shape[axis + 1 :])
+
+
+def _index(indices: Any, length: int) -> Node:
+    """Whole numbers as a node. Traced ones may have become floats, like all traced arithmetic."""
+    if isinstance(indices, Node):
+        return cast(indices, np.int64)
+    return as_node(np.arange(length, dtype=np.int64)[np.asarray(indices, np.int64)])
+
+
+@stands_in("getitem")
+def getitem(x: Node, key: Any) -> Node:
+    """x[key]: first the slices and new axes, then all the index arrays together."""
+    items = [part for item in (key if isinstance(key, tuple) else [key]) for part in _parts(item)]
+    plain = [np.zeros(item.shape, int) if isinstance(item, Node) else item for item in items]
+    shape = _dummy(x)[tuple(plain)].shape  # NumPy refuses a bad key in its own words
+    spare = x.ndim - sum(item is not None and item is not ... for item in items)
+    arrays_present = any(isinstance(item, Node | np.ndarray) for item in items)
+    arrays: dict[int, Any] = {}
+    axis = 0
+    for item in items:
+        if item is None:
+            x = FUNCTIONS["expand_dims"](x, axis)
+        elif isinstance(item, slice):
+            x = _slice(x, axis, item)
+        elif item is not ... and arrays_present:
+            arrays[axis] = item
+        elif item is not ...:
+            x = _slice(x, axis, slice(item, item + 1 or None))
+        axis += spare if item is ... else 1
+    if len(arrays) == 1:
+        ((axis, index),) = arrays.items()
+        return take(x, index, axis)
+    if arrays:
+        # Several arrays act as one, on their axes merged. NumPy puts the result's new axes
+        # where the arrays stood if they stood together, and first otherwise.
+        lengths = [x.shape[axis] for axis in arrays]
+        common_shape("indexing", *map(np.shape, arrays.values()))
+        index = sum(
+            item % lengths[i] * prod(lengths[i + 1 :]) for i, item in enumerate(arrays.values())
+        )
+        places = [i for i, item in enumerate(items) if isinstance(item, int | Node | np.ndarray)]
+        axis = min(arrays) if places[-1] - places[0] < len(places) else 0
+        x = moveaxis(x, list(arrays), range(axis, axis + len(arrays)))
+        x = x.reshape(*x.shape[:axis], prod(lengths), *x.shape[axis + len(arrays) :])
+        return take(x, index, axis)
+    return p.reshape_to(x, shape)
+
+
+def _parts(item: Any) -> Sequence[Any]:
+    """One item of a key as slices, numbers or index arrays. A mask becomes its positions."""
+    if item is None or item is ... or isinstance(item, slice):
+        return [item]
+    if isinstance(item, Node):
+        if item.dtype != bool:
+            return [item]
+        item = FUNCTIONS["peek"](item, "indexing by a mask")
+    array = as_node(item).value
+    if array.dtype == bool:
+        return array.nonzero()
+    return [array if array.size else array.astype(int)] if array.ndim else [operator.index(array)]
+
+
+FUNCTIONS.update(
+    shape=lambda x: x.shape,
+    ndim=lambda x: x.ndim,
+    size=lambda x, axis=None: np.size(_dummy(x), axis),
+    ravel=lambda x: x.reshape(-1),
+    zeros_like=lambda x, dtype=None: full_like(x, 0, dtype),
+    ones_like=lambda x, dtype=None: full_like(x, 1, dtype),
+    hstack=lambda parts: concatenate([*map(np.atleast_1d, parts)], int(np.ndim(parts[0]) > 1)),
+    vstack=lambda parts: concatenate([*map(np.atleast_2d, parts)], 0),
+    column_stack=lambda parts: concatenate([as_node(x).reshape(len(x), -1) for x in parts], 1),
+    trace=lambda x: diagonal(x).sum(axis=-1),
+)

@@ -1,0 +1,110 @@
+"""The three sweeps. Each walks a graph once and emits more nodes, so they nest in any order.
+
+forward   pushes tangents from inputs to outputs:        v -> J v
+reverse   pulls cotangents from outputs back to inputs:  w -> wᵀ J
+batch     gives some inputs a new first axis, and with them everything that depends on them
+
+A node that is absent from a sweep's dict has a zero tangent or cotangent, and costs nothing.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from minipinn.engine import primitives as p
+from minipinn.engine.families import Bilinear, Elementwise, cast, unmask
+from minipinn.engine.graph import Masked, Node, in_order
+
+
+def forward(outputs: Sequence[Node], seeds: dict[Node, Node]) -> list[Node]:
+    """The tangent of each output, when each input in `seeds` moves by its seed."""
+    tangents = dict(seeds)
+    for node in sloped(outputs, seeds):
+        if node not in seeds:
+            moves = [
+                tangents.get(x) if node.op.has_slope(i) else None for i, x in enumerate(node.args)
+            ]
+            tangent = node.op.forward(node, moves)
+            tangents[node] = p.broadcast_to(cast(tangent, node.dtype), node.shape)
+    return [tangents[output] if output in tangents else zeros(output) for output in outputs]
+
+
+def reverse(outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[Node]) -> list[Node]:
+    """The gradient of Σ seed · output with respect to each input."""
+    path = sloped(outputs, inputs)
+    on_path = set(path)
+    cotangents: dict[Node, Masked] = {}
+
+    def receive(node: Node, share: Node, mask: Node | None) -> None:
+        received = _unbroadcast(share, mask, node)
+        cotangents[node] = _add(cotangents[node], received) if node in cotangents else received
+
+    for output, seed in zip(outputs, seeds, strict=True):
+        if output in on_path:
+            receive(output, seed, None)
+    for node in reversed(path):
+        for index, arg in enumerate(node.args):
+            if node in cotangents and arg in on_path and node.op.has_slope(index):
+                receive(arg, *node.op.reverse(node, index, *cotangents[node]))
+    return [unmask(*cotangents[x]) if x in cotangents else zeros(x) for x in inputs]
+
+
+def batch(outputs: Sequence[Node], stacks: dict[Node, Node], size: int) -> list[Node]:
+    """The outputs for `size` cases at once, when each input in `stacks` becomes its stack."""
+    stacked = dict(stacks)
+    for node in in_order(outputs):
+        if node not in stacks and any(arg in stacked for arg in node.args):
+            args = []
+            for arg in node.args:
+                # Broadcasting lines up the last axes, so fill the gap behind the new first one.
+                gap = node.ndim - arg.ndim if isinstance(node.op, Elementwise | Bilinear) else 0
+                shape = (size if arg in stacked else 1, *[1] * gap, *arg.shape)
+                args.append(p.reshape_to(stacked.get(arg, arg), shape))
+            stacked[node] = node.op.batch(node, args, size)
+    return [
+        p.broadcast_to(stacked.get(output, output), (size, *output.shape)) for output in outputs
+    ]
+
+
+def substitute(outputs: Sequence[Node], replacements: dict[Node, Node]) -> list[Node]:
+    """The outputs with some nodes replaced by others of the same shape and dtype."""
+    new = dict(replacements)
+    for node in in_order(outputs):
+        if node not in replacements and any(arg in new for arg in node.args):
+            new[node] = node.op.node(*[new.get(arg, arg) for arg in node.args], **node.settings)
+    return [new.get(output, output) for output in outputs]
+
+
+def sloped(outputs: Iterable[Node], inputs: Iterable[Node]) -> list[Node]:
+    """The outputs' nodes that a small change in the inputs can reach, in order."""
+    reached = set(inputs)
+    path = []
+    for node in in_order(outputs):
+        arrives = any(x in reached and node.op.has_slope(i) for i, x in enumerate(node.args))
+        if node in reached or (arrives and node.dtype.kind == "f"):
+            reached.add(node)
+            path.append(node)
+    return path
+
+
+def zeros(like: Node) -> Node:
+    """A symbolic zero made real, for the user's eyes."""
+    return cast(p.filled(like, 0), like.dtype if like.dtype.kind == "f" else float)
+
+
+def _unbroadcast(share: Node, mask: Node | None, node: Node) -> Masked:
+    """Sum a share over the axes along which `node` was repeated."""
+    if share.shape != node.shape:
+        wanted = p.with_ndim(node, share.ndim).shape
+        axes = tuple(axis for axis in range(share.ndim) if share.shape[axis] != wanted[axis])
+        if mask is not None:
+            mask = p.broadcast_to(mask, share.shape)
+            share, mask = unmask(share, mask), mask.any(axes).reshape(node.shape)
+        share = p.reshape_to(share.sum(axes, keepdims=True), node.shape)
+    return cast(share, node.dtype), mask
+
+
+def _add(first: Masked, second: Masked) -> Masked:
+    (a, a_mask), (b, b_mask) = first, second
+    if a_mask is b_mask:
+        return a + b, a_mask
+    mask = None if a_mask is None or b_mask is None else a_mask | b_mask
+    return unmask(a, a_mask) + unmask(b, b_mask), mask

@@ -1,0 +1,59 @@
+"""Trees: dicts, lists and tuples, nested to any depth, with arrays at their leaves."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeAlias
+
+Tree: TypeAlias = Any
+
+
+def tree_map(f: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
+    """Apply `f` to each leaf, or to the matching leaves of several trees.
+
+    >>> tree_map(lambda p, g: p - 0.5 * g, {"w": [1, 2], "b": 3}, {"w": [2, 2], "b": 4})
+    {'w': [0.0, 1.0], 'b': 1.0}
+    """
+    if tree is None:
+        return None
+    for other in others:
+        if _branches(other) != _branches(tree):
+            raise ValueError(f"the trees differ: {_sketch(tree)} against {_sketch(other)}")
+    if isinstance(tree, dict):
+        return {key: tree_map(f, tree[key], *[other[key] for other in others]) for key in tree}
+    if isinstance(tree, list | tuple):
+        children = [tree_map(f, *row) for row in zip(tree, *others, strict=True)]
+        return type(tree)(*children) if hasattr(tree, "_fields") else type(tree)(children)
+    return f(tree, *others)
+
+
+def leaves(tree: Tree) -> list[Any]:
+    """The leaves, in the order in which `tree_map` visits them."""
+    found: list[Any] = []
+    tree_map(found.append, tree)
+    return found
+
+
+def with_leaves(tree: Tree, new_leaves: Iterable[Any]) -> Tree:
+    """A tree shaped like `tree` that holds `new_leaves`."""
+    supply = iter(new_leaves)
+    return tree_map(lambda _: next(supply), tree)
+
+
+def structure(tree: Tree) -> Hashable:
+    """The tree without its leaves, in a form that can key a dict."""
+    if isinstance(tree, dict):
+        return dict, tuple(tree), tuple(map(structure, tree.values()))
+    if isinstance(tree, list | tuple):
+        return type(tree), tuple(map(structure, tree))
+    return tree is None
+
+
+def _branches(tree: Tree) -> set[Any] | int | None:
+    if isinstance(tree, dict):
+        return set(tree)
+    return len(tree) if isinstance(tree, list | tuple) else None
+
+
+def _sketch(tree: Tree) -> str:
+    if isinstance(tree, dict):
+        return f"a dict of {list(tree)}"
+    return f"a sequence of {len(tree)}" if isinstance(tree, list | tuple) else "a leaf"
