@@ -1,0 +1,154 @@
+"""Regions as plain data, for saved files. The format is permanent: add to it, never change it.
+
+    {"kind": "box",      "coordinates": [["x", [low, high]], ["t", value]], "periodic": ["x"]}
+    {"kind": "ball",     "coordinates": [["x", centre], …], "radius": r}
+    {"kind": "polygon",  "coordinates": [["x", vertices], ["y", vertices]]}
+    {"kind": "points",   "coordinates": [["x", column], …]}
+    {"kind": "gaussian", "coordinates": [["x", [mean, deviation]], …]}
+    {"kind": "union" or "difference" or "product", "parts": [description, description, …]}
+
+Coordinates are listed in pairs because their order matters, and JSON objects have none.
+"""
+
+from collections.abc import Mapping
+from functools import reduce
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from minipinn.regions.boundaries import Boundary
+from minipinn.regions.columns import length
+from minipinn.regions.composites import Difference, Product, Union, Where
+from minipinn.regions.polygon import Polygon
+from minipinn.regions.region import Region
+from minipinn.regions.shapes import Ball, Box, Gaussian
+from minipinn.regions.supplied import Points, as_region
+
+MOST_NUMBERS = 1000  # in a stored table of points
+MOST_VERTICES = 5000  # checking a polygon takes time quadratic in these
+
+
+def describe(region: Region) -> dict[str, Any]:
+    """Turn a region into data that JSON can hold.
+
+    What cannot be stored (a `where` function, a user's sampler, a large table, a boundary) gives
+    way to an enclosing region with the same coordinates, scales and periods.
+
+    >>> from minipinn.regions import Box, describe
+    >>> describe(Box(x=(0, 1)).where(lambda x: x > 0.5))
+    {'kind': 'box', 'coordinates': [['x', [0.0, 1.0]]], 'periodic': []}
+    """
+    return _write(_storable(as_region(region)))
+
+
+def from_description(data: Any) -> Region:
+    """Rebuild the region that `describe` stored. Any other data raises ValueError.
+
+    >>> from minipinn.regions import Ball, describe, from_description
+    >>> from_description(describe(Ball(2, x=0, y=1)))
+    Ball(2, x=0, y=1)
+    """
+    try:
+        with np.errstate(over="raise", invalid="raise"):
+            return _read(data)
+    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+        raise ValueError(f"Not a valid description of a region: {error}") from None
+
+
+def _storable(region: Region) -> Region:
+    """The region itself if the format can hold it, or else one that encloses it."""
+    parts = region._parts
+    match region:
+        case Box() | Ball() | Gaussian():
+            return region
+        case Polygon() if length(region._given) <= MOST_VERTICES:
+            return region
+        case Points() if sum(column.size for column in region._table.values()) <= MOST_NUMBERS:
+            return region
+        case Where() | Boundary():
+            return _storable(parts[0])
+        case Product():
+            return Product(_storable(parts[0]), _storable(parts[1]))
+        case Difference():
+            # An enlarged hole would remove too much, so only exact holes stay.
+            whole = _storable(parts[0])
+            holes = [h for h in parts[1:] if _storable(h) == h and h.dimension >= whole.dimension]
+            return Difference(whole, *holes) if holes else whole
+        case Union() if not region._normals:
+            stored = [_storable(part) for part in parts]
+            if len({part.dimension for part in stored}) == 1:
+                return Union.of(*stored)
+    return _bounding_box(region)
+
+
+def _bounding_box(region: Region) -> Region:
+    factors: list[Region] = []
+    bounds, scales = region.bounds, region.scales
+    for bounded, group in groupby(region.coordinates, key=lambda name: name in bounds):
+        names = list(group)
+        if bounded:
+            periodic = [name for name in names if name in region.periods]
+            factors.append(_box({name: _range(*bounds[name]) for name in names}, periodic))
+        else:
+            factors.append(Gaussian(**{name: scales[name] for name in names}))
+    return reduce(Product, factors)
+
+
+def _range(low: np.ndarray, high: np.ndarray) -> Any:
+    return low if low.ndim == 0 and low == high else (low, high)
+
+
+def _box(ranges: Mapping[str, Any], periodic: list[str]) -> Box:
+    return Box(**ranges).periodic(*periodic) if periodic else Box(**ranges)
+
+
+def _write(region: Region) -> dict[str, Any]:
+    def shape(kind: str, values: Mapping[str, Any], **more: Any) -> dict[str, Any]:
+        pairs = [[name, np.asarray(value).tolist()] for name, value in values.items()]
+        return {"kind": kind, "coordinates": pairs, **more}
+
+    match region:
+        case Box():
+            ranges = {name: _range(*ends) for name, ends in region.bounds.items()}
+            return shape("box", ranges, periodic=list(region.periods))
+        case Ball():
+            return shape("ball", region._centre, radius=region._radius)
+        case Polygon():
+            return shape("polygon", region._given)
+        case Points():
+            return shape("points", region._table)
+        case Gaussian():
+            return shape("gaussian", region.scales)
+    kind = {Union: "union", Difference: "difference", Product: "product"}[type(region)]
+    return {"kind": kind, "parts": [_write(part) for part in region._parts]}
+
+
+def _read(data: Any) -> Region:
+    match data:
+        case {"kind": "union", "parts": [_, _, *_] as parts}:
+            return Union.of(*map(_read, parts))
+        case {"kind": "difference", "parts": [_, _, *_] as parts}:
+            return Difference(*map(_read, parts))
+        case {"kind": "product", "parts": [left, right]}:
+            return Product(_read(left), _read(right))
+        case {"kind": "box", "coordinates": [*pairs], "periodic": [*periodic]}:
+            return _box(_named(pairs), periodic)
+        case {"kind": "ball", "coordinates": [*pairs], "radius": radius}:
+            return Ball(radius, **_named(pairs))
+        case {"kind": "polygon", "coordinates": [[_, [*xs]], _] as pairs}:
+            if len(xs) > MOST_VERTICES:
+                raise ValueError("the polygon has too many vertices.")
+            return Polygon(**_named(pairs))
+        case {"kind": "points", "coordinates": [*pairs]}:
+            return Points(**_named(pairs))
+        case {"kind": "gaussian", "coordinates": [*pairs]}:
+            return Gaussian(**_named(pairs))
+    raise ValueError(f"an unknown kind, or a missing field, in {data!r:.80}")
+
+
+def _named(pairs: Any) -> dict[str, Any]:
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        raise ValueError("a coordinate is listed twice.")
+    return values
