@@ -5,35 +5,43 @@ from functools import cache
 
 import numpy as np
 
-LOW_DIMENSION = 6  # above this, a few thousand even points are hardly better than random ones
+PRIMES = (2, 3, 5, 7, 11, 13)
+LOW_DIMENSION = len(PRIMES)  # above this, a few thousand even points hardly beat random ones
 
 
 def unit_cube(dimension: int, rng: np.random.Generator) -> Callable[[int], np.ndarray]:
     """Start a sequence in [0, 1)^d, and return a function that gives its next points, (N, d).
 
-    Point n is the fractional part of s + nα: the R_d sequence of Roberts. The random shift s
-    makes each point uniform, and the irrational step α keeps any run of points evenly spread.
+    This is Halton's sequence: axis k of point n mirrors the digits of n, written in the k-th prime
+    base, about the decimal point. Any run of such points is evenly spread. A random shift, which
+    wraps around, makes each point uniform.
     """
     if dimension > LOW_DIMENSION:
         return lambda count: rng.random((dimension, count)).T
-    shift, used = rng.random((dimension, 1)), 0
+    shift, start = rng.random((dimension, 1)), int(rng.integers(10**6))
 
     def following(count: int) -> np.ndarray:
-        nonlocal used
-        points = shift + _steps(dimension) * np.arange(used, used + count)
-        used += count
+        nonlocal start
+        n, start = np.arange(start, start + count), start + count
+        points = shift + np.array([_mirror(n, base) for base in PRIMES[:dimension]])
         return (points - np.floor(points)).T
 
     return following
 
 
+def _mirror(n: np.ndarray, base: int) -> np.ndarray:
+    """In base 2, 110 becomes 0.011. Two look-ups cover more digits than a sample can use."""
+    table = _mirror_table(base)
+    high, low = np.divmod(n, len(table))
+    return table[low] + table.take(high, mode="wrap") / len(table)
+
+
 @cache
-def _steps(dimension: int) -> np.ndarray:
-    """α = (1/φ, 1/φ², …), where φ^(d+1) = φ + 1. For d = 1, φ is the golden ratio."""
-    phi = 2.0
-    for _ in range(60):
-        phi = (1 + phi) ** (1 / (dimension + 1))
-    return phi ** -np.arange(1.0, dimension + 1)[:, None]
+def _mirror_table(base: int) -> np.ndarray:
+    table = np.zeros(1)
+    while len(table) < 10_000:  # one more digit each time
+        table = (table[:, None] + np.arange(base)).ravel() / base
+    return table
 
 
 def gaussian_inputs(dimension: int) -> int:
