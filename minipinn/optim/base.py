@@ -1,0 +1,109 @@
+"""What all optimisers share: explicit state, and a step that compiles on first use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from minipinn.arguments import require_whole
+from minipinn.backend import Array, backend_of
+from minipinn.engine import value_and_grad
+from minipinn.engine.graph import real
+from minipinn.engine.tree import Tree, leaves, tree_map, with_leaves
+
+# (params, *batch) -> ((loss, extra), gradient), as from `value_and_grad(..., has_aux=True)`
+Objective: TypeAlias = Callable[..., tuple[tuple[Array, Tree], Tree]]
+# (params, state, *batch) -> (params, state)
+Advance: TypeAlias = Callable[..., tuple[Tree, "State"]]
+
+
+class State(NamedTuple):
+    """Everything that an optimiser carries from one step to the next."""
+
+    memory: dict[str, Any]
+    step: int = 0
+    loss: Array = None  # at the parameters that the last step started from
+    extra: Tree = None  # whatever else the objective returned there
+    stop_reason: str | None = None  # set when a step could make no progress
+    compiled: Any = None
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    """`steps` says how long `solve` runs this optimiser; a hand-written loop decides for itself."""
+
+    steps: int = 1000
+
+    def __post_init__(self) -> None:
+        require_whole("steps", self.steps, least=0)
+
+    def init(self, params: Tree) -> State:
+        """The state before the first step."""
+        if not leaves(params):
+            raise ValueError("there are no parameters to optimise")
+        return State(self._start(tree_map(as_floats, params)), compiled=_Compiled())
+
+    def step(
+        self, loss: Callable[..., Array], params: Tree, state: State, *batch: Any
+    ) -> tuple[Tree, State]:
+        """One step downhill on `loss(params, *batch)`. Returns new parameters and a new state.
+
+        The loss is compiled at its first step after `init`, which freezes the values that it
+        closes over. Pass in `batch` whatever changes from step to step.
+        """
+        compiled = state.compiled
+        if compiled.key != (self, loss):
+            objective = value_and_grad(lambda *args: (loss(*args), None), has_aux=True)
+            compiled.key, compiled.advance = (self, loss), self._loop_stepper(objective)
+        return compiled.advance(tree_map(as_floats, params), state, *batch)
+
+    def _start(self, params: Tree) -> dict[str, Any]:
+        """The first contents of the state's memory."""
+        raise NotImplementedError
+
+    def _stepper(self, objective: Objective) -> Advance:
+        """The step for `solve`, whose parameters are one vector and which announces new batches."""
+        raise NotImplementedError
+
+    def _loop_stepper(self, objective: Objective) -> Advance:
+        """The step for a hand-written loop, which may pass any tree and any batch at any time."""
+        return self._stepper(objective)
+
+    def _new_batch(self, state: State) -> State:
+        """The state, less whatever held only for the previous batch."""
+        return state
+
+
+class _Compiled:
+    """The step for the latest loss. It lives in the state, so that a new loop traces anew."""
+
+    key: Any = None
+    advance: Any = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Compiled, ()  # a copied or pickled state compiles again
+
+
+def as_floats(leaf: Any) -> Array:
+    """A parameter as an array of floats."""
+    array = real(leaf)
+    return array if array.dtype.kind == "f" else array.astype(float)
+
+
+def zeros_like(leaf: Array) -> Array:
+    return backend_of(leaf).xp.zeros(leaf.shape, leaf.dtype)
+
+
+def to_vector(tree: Tree) -> Array:
+    """All the leaves, end to end."""
+    return np.concatenate([leaf.ravel() for leaf in leaves(tree)])
+
+
+def from_vector(vector: Array, like: Tree) -> Tree:
+    """The inverse of `to_vector`: a tree with the shapes and dtypes of `like`."""
+    parts, start = [], 0
+    for leaf in leaves(like):
+        parts.append(vector[start : start + leaf.size].reshape(leaf.shape).astype(leaf.dtype))
+        start += leaf.size
+    return with_leaves(like, parts)

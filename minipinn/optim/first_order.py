@@ -1,0 +1,123 @@
+"""Optimisers that use the gradient alone. Gradient and update compile into one program."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minipinn.arguments import require_positive
+from minipinn.backend import Array
+from minipinn.engine import jit
+from minipinn.engine.tree import Tree, tree_map
+from minipinn.optim.base import Advance, Objective, Optimizer, State, zeros_like
+
+
+@dataclass(frozen=True)
+class FirstOrder(Optimizer):
+    """params ← params − rate · direction. The rate is a number, or a function of the step."""
+
+    learning_rate: float | Callable[[int], float] = 1e-3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.learning_rate):
+            require_positive("learning_rate", self.learning_rate, or_zero=True)
+
+    def _direction(self, gradient: Tree, memory: Any, count: Array) -> tuple[Tree, Any]:
+        """The direction and the new memory, at the `count`-th step, counted from one."""
+        raise NotImplementedError
+
+    def _stepper(self, objective: Objective) -> Advance:
+        @jit
+        def update(params: Tree, memory: Any, rate: Array, count: Array, *batch: Any) -> Any:
+            (loss, extra), gradient = objective(params, *batch)
+            direction, memory = self._direction(gradient, memory, count)
+            return tree_map(lambda p, move: p - rate * move, params, direction), memory, loss, extra
+
+        def advance(params: Tree, state: State, *batch: Any) -> tuple[Tree, State]:
+            rate = self.learning_rate
+            rate = float(rate(state.step) if callable(rate) else rate)
+            require_positive("learning_rate", rate, or_zero=True)
+            # The rate and the count are arguments, or the first step would freeze them.
+            params, memory, loss, extra = update(
+                params, state.memory, rate, state.step + 1.0, *batch
+            )
+            return params, state._replace(
+                memory=memory, step=state.step + 1, loss=loss, extra=extra
+            )
+
+        return advance
+
+
+@dataclass(frozen=True)
+class Adam(FirstOrder):
+    """Running means of the gradient and its square set the direction (Kingma and Ba, 2015).
+
+        m ← β₁ m + (1 − β₁) g        v ← β₂ v + (1 − β₂) g²
+        direction = m̂ / (√v̂ + ε),    m̂ = m / (1 − β₁ᵏ),    v̂ = v / (1 − β₂ᵏ)
+
+    It is robust far from a minimum and with noisy batches, but slow in a narrow valley.
+
+    >>> optimizer, x = Adam(learning_rate=0.1), np.zeros(2)
+    >>> loss = lambda x: np.sum((x - 3) ** 2)
+    >>> state = optimizer.init(x)
+    >>> for _ in range(300):
+    ...     x, state = optimizer.step(loss, x, state)
+    >>> x.round(3)
+    array([3., 3.])
+    """
+
+    beta1: float = 0.9
+    beta2: float = 0.999
+    epsilon: float = 1e-8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive("epsilon", self.epsilon)
+        if not (0 <= self.beta1 < 1 and 0 <= self.beta2 < 1):
+            raise ValueError(f"beta1 and beta2 must lie in [0, 1), not {self.beta1}, {self.beta2}")
+
+    def _start(self, params: Tree) -> dict[str, Any]:
+        return {"m": tree_map(zeros_like, params), "v": tree_map(zeros_like, params)}
+
+    def _direction(self, gradient: Tree, memory: Any, count: Array) -> tuple[Tree, Any]:
+        beta1, beta2 = self.beta1, self.beta2
+        m = tree_map(lambda m, g: beta1 * m + (1 - beta1) * g, memory["m"], gradient)
+        v = tree_map(lambda v, g: beta2 * v + (1 - beta2) * g**2, memory["v"], gradient)
+
+        def direction(m: Array, v: Array) -> Array:
+            return m / (1 - beta1**count) / (np.sqrt(v / (1 - beta2**count)) + self.epsilon)
+
+        return tree_map(direction, m, v), {"m": m, "v": v}
+
+
+@dataclass(frozen=True)
+class AdaGrad(FirstOrder):
+    """Each parameter's steps shrink as its gradients add up (Duchi, Hazan and Singer, 2011).
+
+        a ← a + g²,  from a = `accumulator`        direction = g / (√a + ε)
+
+    It needs no schedule, but it never forgets a large early gradient.
+
+    >>> optimizer = AdaGrad(learning_rate=0.5, accumulator=0.0)
+    >>> x, state = optimizer.step(lambda x: x**2, 3.0, optimizer.init(3.0))
+    >>> print(round(x, 6), state.loss)
+    2.5 9.0
+    """
+
+    learning_rate: float | Callable[[int], float] = 0.2
+    accumulator: float = 0.1
+    epsilon: float = 1e-7
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive("accumulator", self.accumulator, or_zero=True)
+        require_positive("epsilon", self.epsilon)
+
+    def _start(self, params: Tree) -> dict[str, Any]:
+        return {"a": tree_map(lambda p: zeros_like(p) + float(self.accumulator), params)}
+
+    def _direction(self, gradient: Tree, memory: Any, count: Array) -> tuple[Tree, Any]:
+        a = tree_map(lambda a, g: a + g**2, memory["a"], gradient)
+        return tree_map(lambda a, g: g / (np.sqrt(a) + self.epsilon), a, gradient), {"a": a}

@@ -1,0 +1,144 @@
+"""The step that quasi-Newton optimisers share. They differ only in how they store H.
+
+H estimates the inverse Hessian. A step goes along −H g, as far as the line search says. The
+move s and the change y in the gradient then improve H, so that H y = s.
+"""
+
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minipinn.arguments import require_positive
+from minipinn.backend import Array, is_array
+from minipinn.engine import jit
+from minipinn.engine.tree import Tree, leaves, structure, tree_map
+from minipinn.optim.base import Advance, Objective, Optimizer, State, from_vector, to_vector
+from minipinn.optim.line_search import Trial, strong_wolfe
+
+CONVERGED = "converged: the gradient is within the tolerance"
+STAGNATED = "stagnated: the line search found no lower loss"
+NOT_FINITE = "stopped: the loss or its gradient is not finite"
+
+
+class Pair(NamedTuple):
+    """What one step has shown of the curvature."""
+
+    s: Array
+    y: Array
+    ys: float  # yᵀs, which is positive
+    sBs: float  # sᵀH⁻¹s = −α sᵀg
+
+
+@dataclass(frozen=True)
+class QuasiNewton(Optimizer):
+    """It has converged when max|g| ≤ `tolerance` · min(1, max|g| at the first step)."""
+
+    tolerance: float = 1e-12
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive("tolerance", self.tolerance, or_zero=True)
+
+    def _multiply(self, inverse: Any, vector: Array) -> Array:
+        """H times a vector."""
+        raise NotImplementedError
+
+    def _improve(self, inverse: Any, pair: Pair) -> Any:
+        """H after one more pair. None stands for the identity."""
+        raise NotImplementedError
+
+    def _start(self, params: Tree) -> dict[str, Any]:
+        return {"inverse": None, "here": None, "first_slope": None}
+
+    def _new_batch(self, state: State) -> State:
+        # H stays. Each pair comes from within one step, so none spans two batches.
+        return state._replace(memory=state.memory | {"here": None}, stop_reason=None)
+
+    def _stepper(self, objective: Objective) -> Advance:
+        compiled = jit(objective)
+
+        def advance(x: Array, state: State, *batch: Any) -> tuple[Array, State]:
+            if state.stop_reason:
+                return x, state
+            with np.errstate(all="ignore"):  # a trial step may overflow, and is then shortened
+                return self._advance(lambda x: compiled(x, *batch), x, state)
+
+        return advance
+
+    def _advance(self, evaluate: Any, x: Array, state: State) -> tuple[Array, State]:
+        (loss, extra), gradient = here = state.memory["here"] or evaluate(x)
+        steepest = float(abs(gradient).max())
+        first = state.memory["first_slope"] or steepest
+        inverse, reason = state.memory["inverse"], None
+
+        if not isfinite(float(loss) + steepest):
+            reason = NOT_FINITE
+        elif steepest <= self.tolerance * min(1.0, first):
+            reason = CONVERGED
+        else:
+            found = self._search(evaluate, x, float(loss), gradient, inverse)
+            if found is None and inverse is not None:  # perhaps H has gone bad: try without it
+                found = self._search(evaluate, x, float(loss), gradient, None)
+            if found is None:
+                reason = STAGNATED
+            else:
+                x, here, inverse = found
+        memory = state.memory | {"inverse": inverse, "here": here, "first_slope": first}
+        return x, State(memory, state.step + 1, loss, extra, reason, state.compiled)
+
+    def _search(self, evaluate: Any, x: Array, loss: float, gradient: Array, inverse: Any) -> Any:
+        """The next point, the objective there, and the improved H; or None if nothing is lower."""
+        direction = -gradient if inverse is None else -self._multiply(inverse, gradient)
+        start = Trial(0.0, loss, float(gradient @ direction))
+        if not -np.inf < start.slope < 0:
+            return None
+
+        def attempt(length: float) -> Trial:
+            moved = x + length * direction  # from x each time, so a rejected step leaves no trace
+            (loss, _), gradient = there = evaluate(moved)
+            return Trial(length, float(loss), float(gradient @ direction), (moved, there))
+
+        # The identity knows nothing of scale, so its first trial moves a distance of one.
+        trial = strong_wolfe(attempt, start, (-start.slope) ** -0.5 if inverse is None else 1.0)
+        if trial is None:
+            return None
+        moved, there = trial.details
+        ys = trial.length * (trial.slope - start.slope)
+        if ys > 0:  # otherwise the update would leave H pointing uphill
+            sBs = -trial.length * trial.length * start.slope
+            pair = Pair(trial.length * direction, there[1] - gradient, ys, sBs)
+            inverse = self._improve(inverse, pair)
+        return moved, there, inverse
+
+    def _loop_stepper(self, objective: Objective) -> Advance:
+        shapes: list[Tree] = [None]
+
+        def on_vector(x: Array, *batch: Any) -> Any:
+            value, gradient = objective(from_vector(x, shapes[0]), *batch)
+            return value, to_vector(gradient)
+
+        advance = self._stepper(on_vector)
+        owner = object()  # tells this loss from any other that the state may have met
+
+        def on_tree(params: Tree, state: State, *batch: Any) -> tuple[Tree, State]:
+            shapes[0], x = params, to_vector(params)
+            if not _same((owner, x, batch), state.memory.get("arguments")):
+                state = self._new_batch(state)
+            x, state = advance(x, state, *batch)
+            # A copy, since the caller may change the batch in place.
+            copied = tree_map(lambda leaf: leaf.copy() if hasattr(leaf, "shape") else leaf, batch)
+            memory = state.memory | {"arguments": (owner, x, copied)}
+            return from_vector(x, params), state._replace(memory=memory)
+
+        return on_tree
+
+
+def _same(now: Tree, before: Tree) -> bool:
+    def equal(a: Any, b: Any) -> bool:
+        if is_array(a) and hasattr(a, "shape"):
+            return type(a) is type(b) and a.shape == b.shape and bool((a == b).all())
+        return type(a) is type(b) and a == b
+
+    return structure(now) == structure(before) and all(map(equal, leaves(now), leaves(before)))
