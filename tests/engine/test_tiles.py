@@ -1,0 +1,79 @@
+"""Summing a tile at a time gives the sum over all the points."""
+
+import numpy as np
+import pytest
+
+from minipinn import d, grad, jit
+from minipinn.engine.tiles import accumulate
+from tests.engine.running import assert_same, compiled
+
+
+def points(count):
+    rng = np.random.default_rng(count)
+    return rng.normal(size=(count, 2)), rng.normal(size=count)
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 8, 9, 16, 17, 101])
+@pytest.mark.parametrize("rows", [1, 3, 8])
+def test_a_tiled_gradient_equals_the_formula(count, rows):
+    def gradient(w, x, y):
+        def add_tile(total, tile, counted):
+            return total + grad(lambda w: np.sum(counted * (tile["x"] @ w - tile["y"]) ** 2))(w)
+
+        return accumulate(add_tile, np.ones(2), {"x": x, "y": y}, rows)
+
+    w, (x, y) = np.array([0.5, -2.0]), points(count)
+    assert_same(compiled(gradient, w, x, y), 1 + 2 * (x @ w - y) @ x)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_each_run_starts_afresh_with_its_own_arguments(dtype):
+    @jit
+    def total(a, y):
+        add_tile = lambda total, tile, counted: total + np.sum(counted * np.exp(a) * tile["y"])
+        return accumulate(add_tile, dtype(0), {"y": y}, rows=4)
+
+    for a in (dtype(1), dtype(2)):
+        y = a * points(11)[1].astype(dtype)
+        assert_same(total(a, y), np.exp(a) * y.sum())
+
+
+def test_the_last_tile_is_filled_with_real_points():
+    # Filling it with zeros would give 0 * log(0), which is NaN.
+    add_tile = lambda total, tile, counted: total + np.sum(counted * np.log(tile["x"]))
+    x = np.arange(1.0, 8.0)
+    assert_same(compiled(lambda x: accumulate(add_tile, 0.0, {"x": x}, 3), x), np.log(5040))
+
+
+def test_tiles_are_taken_in_order():
+    add_digits = lambda total, tile, counted: 100 * total + tile["x"] @ np.array([10.0, 1.0])
+    number = compiled(lambda x: accumulate(add_digits, 0.0, {"x": x}, 2), np.arange(1.0, 7.0))
+    assert number == 123456
+
+
+def test_d_works_within_a_tile():
+    def loss(a, x, counted):
+        return np.sum(counted * d(a**2 * np.sin(x), x, 2))
+
+    def slope(a, x):
+        add_tile = lambda total, tile, counted: total + grad(loss)(a, tile["x"], counted)
+        return accumulate(add_tile, 0.0, {"x": x}, rows=4)
+
+    x = points(11)[1]
+    assert_same(compiled(slope, 3.0, x), -6 * np.sin(x).sum())
+
+
+def weighted_sum(w, x, rows):
+    add_tile = lambda total, tile, counted: total + np.sum(counted * w * tile["x"])
+    return accumulate(add_tile, 0.0, {"x": x}, rows)
+
+
+@pytest.mark.parametrize("rows", [2, 5])
+def test_tiles_do_not_widen_float32(rows):
+    x = np.float32([1, 2, 3])
+    assert_same(compiled(lambda x: weighted_sum(2.0, x, rows), x), np.float32(12))
+
+
+def test_a_gradient_from_outside_the_loop_is_refused_rather_than_zero():
+    with pytest.raises(TypeError):
+        compiled(grad(lambda w, x: weighted_sum(w, x, rows=2)), 2.0, np.ones(3))
