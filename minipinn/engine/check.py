@@ -1,6 +1,7 @@
 """Checking derivatives against finite differences, which know nothing of the engine's rules."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from minipinn.engine.values import finish, variables
 
 TOLERANCE = 1e-6
 # Long steps suffer from curvature and short ones from rounding, so each gets a try.
-STEPS = (1e-5, 1e-4, 1e-6, 1e-7)
+STEPS = (1e-5, 1e-4, 1e-6, 1e-7, 1e-9)
 
 
 def check_derivatives(f: Callable[[Tree], Tree], x: Tree, order: int = 2) -> None:
@@ -32,35 +33,38 @@ def check_derivatives(f: Callable[[Tree], Tree], x: Tree, order: int = 2) -> Non
 def _check(f: Any, x: Tree, order: int, inner: list[str], size: float, rng: Any) -> None:
     y = _evaluate(f, x)
     size = max(size, _largest(y))  # rounding errors are relative to this
-    v = tree_map(lambda leaf: rng.normal(size=leaf.shape) * (_largest(leaf) or 1.0), x)
     w = tree_map(lambda leaf: rng.normal(size=np.shape(leaf)), y)
+    # Each element moves in proportion to itself, unless x is so near zero that f cannot feel it.
+    v = tree_map(lambda leaf: rng.normal(size=leaf.shape) * np.where(leaf, abs(leaf), 1), x)
+    if _largest(x) < 1e-3 and _largest(jvp(f, x, v)[1]) < 1e-3 * size:
+        v = tree_map(lambda leaf: rng.normal(size=leaf.shape), x)
     along_v = lambda x: jvp(f, x, v)[1]
     along_w = lambda x: vjp(f, x, w)[1]
 
+    @cache
+    def difference(h: float) -> np.ndarray:
+        ahead, behind = (tree_map(lambda a, b, s=s: a + s * b, x, v) for s in (h, -h))
+        return (_flat(_evaluate(f, ahead)) - _flat(_evaluate(f, behind))) / (2 * h)
+
+    _compare(["forward", *inner], _flat(along_v(x)), difference, size)
     # Reverse mode gives wᵀJ, so it is checked through the number wᵀJv.
-    _compare(["forward", *inner], _flat(along_v(x)), lambda y: _flat(y), f, x, v, size)
     product = _flat(tree_map(np.multiply, along_w(x), v)).sum()
-    _compare(["reverse", *inner], product, lambda y: _flat(y) @ _flat(w), f, x, v, size)
+    _compare(["reverse", *inner], product, lambda h: _flat(w) @ difference(h), size)
     if order > 1:
         _check(along_v, x, order - 1, ["forward", *inner], size, rng)
         _check(along_w, x, order - 1, ["reverse", *inner], size, rng)
 
 
-def _compare(modes: list[str], ours: Any, read: Any, f: Any, x: Tree, v: Tree, size: float) -> None:
-    def moved(h: float) -> Any:
-        return read(_evaluate(f, tree_map(lambda a, b: a + h * b, x, v)))
-
-    estimates = []
-    for h in STEPS:
-        with np.errstate(all="ignore"):
-            estimates.append((moved(h) - moved(-h)) / (2 * h))
-            allowed = TOLERANCE * _largest(estimates[-1]) + 1e-14 * size / max(h, 1e-5)
-            if _largest(ours - estimates[-1]) <= allowed < np.inf:
+def _compare(modes: list[str], ours: Any, estimate: Callable[[float], Any], size: float) -> None:
+    with np.errstate(all="ignore"):
+        for h in STEPS:
+            allowed = TOLERANCE * _largest(estimate(h)) + 1e-14 * size / max(h, 1e-5)
+            if _largest(ours - estimate(h)) <= allowed < np.inf:
                 return
     raise AssertionError(
         f"{' over '.join(modes)} mode disagrees with finite differences:\n"
         f"  the engine gives        {ours}\n"
-        f"  finite differences give {estimates[0]}"
+        f"  finite differences give {estimate(STEPS[0])}"
     )
 
 

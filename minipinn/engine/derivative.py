@@ -17,7 +17,7 @@ from minipinn.backend import Array
 from minipinn.engine import primitives as p
 from minipinn.engine import sweeps
 from minipinn.engine.families import ShapeError
-from minipinn.engine.graph import Node, as_node
+from minipinn.engine.graph import Node, as_node, in_order
 from minipinn.engine.pointwise import mixing
 from minipinn.engine.transforms import unit_vectors
 from minipinn.engine.values import Variable
@@ -105,8 +105,8 @@ def d(expression: Array, x: Array, order: int = 1) -> Array:
     if forward_sweeps:
         is_vector = x.ndim == 2 and x.shape[1] > 1
         u = (_componentwise if is_vector else _repeated)(u, x, forward_sweeps)
-    if (order > 1 or derived) and any(node.op is p.maximum for node in path):
-        _warn_if_piecewise_linear(u, x)
+    if order > 1 or derived:
+        _warn_if_piecewise_linear(as_node(expression), u, x)
     return p.derivative.node(u)
 
 
@@ -122,7 +122,7 @@ def _componentwise(u: Node, x: Node, count: int) -> Node:
     """Sweep along one unit vector, then let the batch sweep run through all D of them."""
     if u.shape[1:] not in [(), (1,), x.shape[1:]]:
         raise ShapeError(f"d cannot pair the columns of {u.shape} with those of {x.shape}")
-    unit, stacks = unit_vectors(x[0])
+    unit, stacks = unit_vectors(x.shape[1:], x.dtype)
     slopes = _repeated(u, x, count, unit)
     own = slopes[:, 0] if slopes.shape[1] == 1 else slopes @ unit
     return sweeps.batch([own], stacks, x.shape[1])[0].T
@@ -132,13 +132,14 @@ def _along_a_column(u: Node, column: Any, order: int) -> Node:
     """d(u, X[:, j]) is column j of d(u, X), even if u was computed from the whole of X."""
     if not isinstance(column, Node):
         raise TypeError(
-            "d needs a traced coordinate, but got plain numbers; pass the points as an argument "
-            "of the function, and call it through jit, grad or an optimiser's step"
+            "d needs a traced coordinate, but got plain numbers; pass the points as an array of "
+            "floats to the function, and call it through jit, grad or an optimiser's step"
         )
-    source = column
-    while source.op in (p.reshape, p.slice_along, p.swap):
-        (source,) = source.args
-    if not isinstance(source, Variable) or not source.ndim or column.shape[:1] != (len(source),):
+    views = [column]
+    while views[0].op in (p.reshape, p.slice_along, p.swap):
+        views.insert(0, views[0].args[0])
+    source = views[0]
+    if not isinstance(source, Variable) or not column.ndim or mixing(views, [source], [column]):
         raise TypeError(
             "the second argument of d must be a coordinate, or a column of an array argument, "
             "not something computed from one"
@@ -146,15 +147,18 @@ def _along_a_column(u: Node, column: Any, order: int) -> Node:
     if source.size == column.size == len(source):  # the same coordinate, as (N,) or (N, 1)
         slope = d(u, source, order)
         return slope[:, 0] if max(u.ndim, column.ndim) == 1 and slope.ndim == 2 else slope
-    if u.size > len(source):
-        return np.stack([d(each, column, order).ravel() for each in u.T], axis=1)  # type: ignore
+    if u.size > len(source):  # each column of u, against the one coordinate or against its own
+        partners = column.T if column.size > len(source) else [column] * u.shape[1]
+        pairs = zip(u.T, partners, strict=True)
+        return np.stack([d(each, x, order).ravel() for each, x in pairs], axis=1)  # type: ignore
     (slope,) = sweeps.substitute([column], {source: d(u, source, order)})
     return slope[:, None] if slope.ndim < u.ndim else slope
 
 
-def _warn_if_piecewise_linear(derivative: Node, x: Node) -> None:
-    pieces = sweeps.in_order([derivative])
-    if not any(node is x for node in pieces):
+def _warn_if_piecewise_linear(u: Node, derivative: Node, x: Node) -> None:
+    if x in set(in_order([derivative])):
+        return
+    if any(node.op in (p.maximum, p.less) and x in set(in_order([node])) for node in in_order([u])):
         warnings.warn(
             "this derivative is identically zero: relu, like any piecewise linear function, has "
             "no curvature; use a smooth activation such as tanh",

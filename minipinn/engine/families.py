@@ -40,9 +40,9 @@ class Elementwise(Primitive):
     def has_slope(self, index: int) -> bool:
         return bool(self.slopes) and self.slopes[index] is not None
 
-    def forward(self, node: Node, tangents: Sequence[Node | None]) -> Node:
-        terms = [self.reverse(node, i, t, None) for i, t in enumerate(tangents) if t is not None]
-        return reduce(add, [unmask(*term) for term in terms])
+    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+        # The Jacobian is diagonal, so it is its own transpose: one rule serves both modes.
+        return reduce(add_masked, [self.reverse(node, i, *t) for i, t in tangents.items()])
 
     def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
         rule: Any = self.slopes[index]
@@ -86,8 +86,8 @@ class Linear(Primitive):
     def has_slope(self, index: int) -> bool:
         return index == 0
 
-    def forward(self, node: Node, tangents: Sequence[Any]) -> Node:
-        return self.node(tangents[0], *node.args[1:], **node.settings)
+    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+        return self.node(unmask(*tangents[0]), *node.args[1:], **node.settings), None
 
     def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
         share = self.pull_back(node, index, unmask(cotangent, mask))
@@ -122,10 +122,10 @@ class Bilinear(Primitive):
     def has_slope(self, index: int) -> bool:
         return True
 
-    def forward(self, node: Node, tangents: Sequence[Node | None]) -> Node:
-        (a, b), (da, db) = node.args, tangents
-        pairs = [(da, b), (a, db)]
-        return reduce(add, [self.node(x, y) for x, y in pairs if x is not None and y is not None])
+    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+        a, b = node.args
+        pairs = [(a, unmask(*t)) if index else (unmask(*t), b) for index, t in tangents.items()]
+        return reduce(add, [self.node(*pair) for pair in pairs]), None
 
     def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
         a, b = node.args
@@ -141,6 +141,14 @@ class Bilinear(Primitive):
 def unmask(value: Node, mask: Any) -> Any:
     """`value` inside the mask, and zero outside it."""
     return value if mask is None else np.where(mask, value, 0.0)
+
+
+def add_masked(first: Masked, second: Masked) -> Masked:
+    (a, a_mask), (b, b_mask) = first, second
+    if a_mask is b_mask:
+        return a + b, a_mask
+    mask = None if a_mask is None or b_mask is None else a_mask | b_mask
+    return unmask(a, a_mask) + unmask(b, b_mask), mask
 
 
 def common_shape(name: str, *shapes: Shape) -> Shape:

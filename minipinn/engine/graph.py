@@ -7,7 +7,7 @@ leaf or someone has asked for them, so tracing a large network costs no array me
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
@@ -42,7 +42,8 @@ class Node(ActsLikeAnArray):
         self.dtype = np.dtype(dtype)
         self.serial = next(_serials)  # larger than that of every argument
         self.value: Array = None
-        # Like a Python number, a weak node takes the precision of the array that it meets.
+        # A weak node takes the precision of the array that it meets, as a Python number does.
+        # Scalar constants, Python's floats and integers are weak, and so is all made of them.
         self.weak: bool = self.dtype.kind != "f" or all(arg.weak for arg in args)
 
     __hash__ = object.__hash__  # `==` compares elements, but dicts and sets go by identity
@@ -92,8 +93,8 @@ class Primitive:
         """Whether a small change in argument `index` can reach the result."""
         return False
 
-    def forward(self, node: Node, tangents: Sequence[Node | None]) -> Node:
-        """The tangent of `node`, from those of its arguments. None stands for zero."""
+    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+        """The tangent of `node`, from those of the arguments that have one, by position."""
         raise NotImplementedError(self.name)
 
     def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
@@ -105,8 +106,9 @@ class Primitive:
         return self.node(*args, **node.settings)
 
 
-# A cotangent and where it counts (None: everywhere). Outside the mask it may hold NaN, from a
-# branch that `where` discarded, and it stands for zero.
+# A tangent or cotangent, and where it counts (None: everywhere). Outside the mask it stands for
+# zero, whatever it holds. In where(x > 0, sqrt(x), 0), the cotangent of sqrt(x) is (g, x > 0),
+# and that of x is (g / 2√x, x > 0). Only then is the mask applied, which removes the NaN at x < 0.
 Masked: TypeAlias = tuple[Node, Node | None]
 
 CONSTANT = Primitive("constant")
@@ -123,9 +125,10 @@ def as_node(value: Any) -> Node:
     key = (CONSTANT, array.dtype, array.shape, data)
     node = _existing.get(key)
     if node is None:
-        node = _existing[key] = Node(CONSTANT, (), {}, array.shape, array.dtype)
+        node = Node(CONSTANT, (), {}, array.shape, array.dtype)
         node.value = np.frombuffer(data, array.dtype).reshape(array.shape)
         node.weak = array.ndim == 0 or array.dtype.kind != "f"
+        _existing[key] = node  # only now may another thread find it
     return node
 
 
@@ -160,7 +163,9 @@ def real(value: Any) -> Array:
     return array
 
 
-def in_order(outputs: Iterable[Node]) -> list[Node]:
+def in_order(
+    outputs: Iterable[Node], follow: Callable[[Node], Sequence[Node]] = lambda node: node.args
+) -> list[Node]:
     """Every node that the outputs need, each after its arguments.
 
     The walk keeps its own stack, because a graph may be far deeper than Python's.
@@ -168,7 +173,7 @@ def in_order(outputs: Iterable[Node]) -> list[Node]:
     seen = set(outputs)
     stack = list(seen)
     while stack:
-        for arg in stack.pop().args:
+        for arg in follow(stack.pop()):
             if arg not in seen:
                 seen.add(arg)
                 stack.append(arg)

@@ -30,6 +30,13 @@ def _truth(x: Any) -> Node:
     return cast(as_node(x), bool)
 
 
+def _is_constant(x: Any) -> bool:
+    node = as_node(x)
+    while node.op in (p.broadcast, p.reshape):
+        node = node.args[0]
+    return node.op is CONSTANT
+
+
 def _bits(op: Elementwise) -> Callable[..., Node]:
     def apply(*args: Any) -> Node:
         if any(as_node(arg).dtype != bool for arg in args):
@@ -48,7 +55,7 @@ FUNCTIONS.update(
     expit=lambda x: np.exp(-np.logaddexp(0, -x)),  # SciPy's sigmoid
     deg2rad=lambda x: x * (pi / 180),
     rad2deg=lambda x: x * (180 / pi),
-    heaviside=lambda x, at_zero: np.where(x == 0, at_zero, x > 0),
+    heaviside=lambda x, at_zero: np.where(x == 0, at_zero, (np.sign(x) + 1) / 2),
     greater=lambda a, b: p.less(b, a),
     greater_equal=lambda a, b: p.less_equal(b, a),
     not_equal=lambda a, b: ~p.equal(a, b),
@@ -61,8 +68,8 @@ FUNCTIONS.update(
     bitwise_or=_bits(p.logical_or),
     invert=_bits(p.logical_not),
     # The constant goes second, so that max(0, x) and max(x, 0) take the same side at the kink.
-    maximum=lambda a, b: p.maximum(a, b) if isinstance(a, Node) else p.maximum(b, a),
-    minimum=lambda a, b: p.minimum(a, b) if isinstance(a, Node) else p.minimum(b, a),
+    maximum=lambda a, b: p.maximum(b, a) if _is_constant(a) else p.maximum(a, b),
+    minimum=lambda a, b: p.minimum(b, a) if _is_constant(a) else p.minimum(a, b),
 )
 
 
@@ -87,7 +94,8 @@ def power(base: Any, exponent: Any) -> Node:
 def where(condition: Any, *choices: Any) -> Node:
     if len(choices) != 2:
         raise TypeError("np.where is traced only with three arguments: where(condition, x, y)")
-    return p.where.node(_truth(condition), *promote(*choices))
+    masks = all(as_node(choice).dtype == bool for choice in choices)
+    return p.where.node(_truth(condition), *(map(as_node, choices) if masks else promote(*choices)))
 
 
 @stands_in("clip")
@@ -135,6 +143,7 @@ def outer(a: Any, b: Any) -> Node:
 
 
 def _axes(x: Node, axis: Any) -> list[int]:
+    axis = int(axis) if isinstance(axis, Node) else axis
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
     return [from_end(each, x.ndim) for each in axes]
 

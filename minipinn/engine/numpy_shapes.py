@@ -1,6 +1,5 @@
 """NumPy's functions that only move elements about, indexing among them."""
 
-import operator
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from math import prod
@@ -10,9 +9,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from minipinn.engine import primitives as p
-from minipinn.engine.families import ShapeError, cast, common_shape, promote
+from minipinn.engine.families import ShapeError, cast, promote
 from minipinn.engine.graph import CONSTANT, Node, as_node
-from minipinn.engine.protocol import FUNCTIONS
+from minipinn.engine.protocol import EXITS, FUNCTIONS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,6 +40,8 @@ def _reshaping(function: Callable[..., Any]) -> Callable[..., Node]:
     def traced(x: Node, *args: Any, **options: Any) -> Node:
         if options.get("order", "C") != "C" or any(isinstance(arg, str) for arg in args):
             raise TypeError(f"np.{function.__name__} is traced only in C order")
+        if any(isinstance(arg, Node) for arg in args):
+            raise TypeError(f"np.{function.__name__} is traced for one array at a time")
         return p.reshape_to(x, function(_dummy(x), *args, **options).shape)
 
     return traced
@@ -52,6 +53,8 @@ for _function in (np.reshape, np.squeeze, np.expand_dims, np.atleast_1d, np.atle
 
 @stands_in("full_like")
 def full_like(a: Node, fill_value: Any, dtype: Any = None) -> Node:
+    if not isinstance(fill_value, Node) and not a.weak:  # give it axes, or it would be weak
+        fill_value = np.array(fill_value, dtype or a.dtype, ndmin=a.ndim)
     return broadcast_to(cast(as_node(fill_value), dtype or a.dtype), a.shape)
 
 
@@ -161,11 +164,17 @@ def _index(indices: Any, length: int) -> Node:
 @stands_in("getitem")
 def getitem(x: Node, key: Any) -> Node:
     """x[key]: first the slices and new axes, then all the index arrays together."""
-    items = [part for item in (key if isinstance(key, tuple) else [key]) for part in _parts(item)]
-    plain = [np.zeros(item.shape, int) if isinstance(item, Node) else item for item in items]
-    shape = _dummy(x)[tuple(plain)].shape  # NumPy refuses a bad key in its own words
+    items = [_plain(item) for item in (key if isinstance(key, tuple) else [key])]
+    stand_ins = [np.zeros(item.shape, int) if isinstance(item, Node) else item for item in items]
+    shape = _dummy(x)[tuple(stand_ins)].shape  # NumPy refuses a bad key in its own words
+    if any(isinstance(item, bool) for item in items):  # one truth value keeps all, or nothing
+        return take(
+            x[tuple(None if isinstance(i, bool) else i for i in items)], range(prod(shape))
+        ).reshape(shape)
+    items = [part for item in items for part in (item.nonzero() if _is_mask(item) else [item])]
+
     spare = x.ndim - sum(item is not None and item is not ... for item in items)
-    arrays_present = any(isinstance(item, Node | np.ndarray) for item in items)
+    has_arrays = any(isinstance(item, Node | np.ndarray) for item in items)
     arrays: dict[int, Any] = {}
     axis = 0
     for item in items:
@@ -173,42 +182,48 @@ def getitem(x: Node, key: Any) -> Node:
             x = FUNCTIONS["expand_dims"](x, axis)
         elif isinstance(item, slice):
             x = _slice(x, axis, item)
-        elif item is not ... and arrays_present:
+        elif item is not ... and has_arrays:
             arrays[axis] = item
         elif item is not ...:
             x = _slice(x, axis, slice(item, item + 1 or None))
         axis += spare if item is ... else 1
+    if not arrays:
+        return p.reshape_to(x, shape)
+    # NumPy puts the new axes where the arrays stood if they stood together, and first otherwise.
+    places = [i for i, item in enumerate(items) if isinstance(item, int | Node | np.ndarray)]
+    return _take_together(x, arrays, min(arrays) if places[-1] - places[0] < len(places) else 0)
+
+
+def _take_together(x: Node, arrays: dict[int, Any], axis: int) -> Node:
+    """Index arrays on several axes act as one, on those axes merged and moved to `axis`."""
+    lengths = [x.shape[each] for each in arrays]
     if len(arrays) == 1:
-        ((axis, index),) = arrays.items()
-        return take(x, index, axis)
-    if arrays:
-        # Several arrays act as one, on their axes merged. NumPy puts the result's new axes
-        # where the arrays stood if they stood together, and first otherwise.
-        lengths = [x.shape[axis] for axis in arrays]
-        common_shape("indexing", *map(np.shape, arrays.values()))
-        index = sum(
-            item % lengths[i] * prod(lengths[i + 1 :]) for i, item in enumerate(arrays.values())
-        )
-        places = [i for i, item in enumerate(items) if isinstance(item, int | Node | np.ndarray)]
-        axis = min(arrays) if places[-1] - places[0] < len(places) else 0
-        x = moveaxis(x, list(arrays), range(axis, axis + len(arrays)))
-        x = x.reshape(*x.shape[:axis], prod(lengths), *x.shape[axis + len(arrays) :])
-        return take(x, index, axis)
-    return p.reshape_to(x, shape)
+        (index,) = arrays.values()
+    else:  # looking each index up among the valid ones wraps it, and checks its range
+        valid = [take(np.arange(n), item) for n, item in zip(lengths, arrays.values(), strict=True)]
+        index = sum(item * prod(lengths[i + 1 :]) for i, item in enumerate(valid))
+    x = moveaxis(x, list(arrays), range(axis, axis + len(arrays)))
+    return take(
+        x.reshape(*x.shape[:axis], prod(lengths), *x.shape[axis + len(arrays) :]), index, axis
+    )
 
 
-def _parts(item: Any) -> Sequence[Any]:
-    """One item of a key as slices, numbers or index arrays. A mask becomes its positions."""
-    if item is None or item is ... or isinstance(item, slice):
-        return [item]
-    if isinstance(item, Node):
-        if item.dtype != bool:
-            return [item]
-        item = FUNCTIONS["peek"](item, "indexing by a mask")
+def _is_mask(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.dtype == bool
+
+
+def _plain(item: Any) -> Any:
+    """One item of a key, with lists made arrays. A traced mask needs values: it sets a shape."""
+    if isinstance(item, Node) and item.dtype == bool:
+        item = EXITS["peek"](item, "indexing by a mask")
+    if item is None or item is ... or isinstance(item, slice | Node):
+        return item
     array = as_node(item).value
-    if array.dtype == bool:
-        return array.nonzero()
-    return [array if array.size else array.astype(int)] if array.ndim else [operator.index(array)]
+    return (
+        (array if array.size or _is_mask(array) else array.astype(int))
+        if array.ndim
+        else array.item()
+    )
 
 
 FUNCTIONS.update(
@@ -220,6 +235,8 @@ FUNCTIONS.update(
     ones_like=lambda x, dtype=None: full_like(x, 1, dtype),
     hstack=lambda parts: concatenate([*map(np.atleast_1d, parts)], int(np.ndim(parts[0]) > 1)),
     vstack=lambda parts: concatenate([*map(np.atleast_2d, parts)], 0),
-    column_stack=lambda parts: concatenate([as_node(x).reshape(len(x), -1) for x in parts], 1),
+    column_stack=lambda parts: concatenate(
+        [x[:, None] if x.ndim == 1 else x for x in map(as_node, parts)], 1
+    ),
     trace=lambda x: diagonal(x).sum(axis=-1),
 )

@@ -19,8 +19,9 @@ from minipinn.engine.families import (
     Linear,
     Test,
     common_shape,
+    unmask,
 )
-from minipinn.engine.graph import CONSTANT, Node, Primitive, Shape, as_node
+from minipinn.engine.graph import CONSTANT, Masked, Node, Primitive, Shape, as_node
 
 # Elementwise
 
@@ -63,11 +64,11 @@ power = Elementwise(
     lambda a, b, y: y * np.log(np.where(a == 0, 1, a)),
 )
 
-# At a kink each of these takes the slope on its right. Because they agree on the side, a smooth
-# function built from them, such as max(x, 0) + log1p(exp(-|x|)), is right at the kink too.
+# At a kink, each of these takes the slope on the right. They agree on the side, so softplus
+# written as max(x, 0) + log1p(exp(-|x|)) is right at 0 too. A true-or-false slope selects.
 absolute = Elementwise("absolute", lambda x, y: np.where(x < 0, -1.0, 1.0))
-maximum = Elementwise("maximum", lambda a, b, y: 1.0 * (a >= b), lambda a, b, y: 1.0 * (a < b))
-minimum = Elementwise("minimum", lambda a, b, y: 1.0 * (a < b), lambda a, b, y: 1.0 * (a >= b))
+maximum = Elementwise("maximum", lambda a, b, y: a >= b, lambda a, b, y: a < b)
+minimum = Elementwise("minimum", lambda a, b, y: a < b, lambda a, b, y: a >= b)
 where = Elementwise("where", None, lambda m, a, b, y: m, lambda m, a, b, y: ~m)
 
 variable = Copy("variable", lambda x, y: 1)  # wraps the argument of a transform
@@ -154,9 +155,10 @@ class Concatenate(Linear):
     def has_slope(self, index: int) -> bool:
         return True
 
-    def forward(self, node: Node, tangents: Sequence[Any]) -> Node:
-        pairs = zip(node.args, tangents, strict=True)
-        return self.node(*[filled(x, 0) if t is None else t for x, t in pairs], **node.settings)
+    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+        args = enumerate(node.args)
+        parts = [unmask(*tangents[i]) if i in tangents else filled(x, 0) for i, x in args]
+        return self.node(*parts, **node.settings), None
 
     def pull_back(self, node: Node, index: int, cotangent: Any) -> Node:
         axis = node.settings["axis"]
@@ -179,8 +181,8 @@ concatenate = Concatenate(
 class Largest(Linear):
     """Near any point, the largest element is a linear choice. Ties share equally."""
 
-    def forward(self, node: Node, tangents: Sequence[Any]) -> Node:
-        return sum_along.node(tangents[0] * self._shares(node), **node.settings)
+    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+        return sum_along.node(unmask(*tangents[0]) * self._shares(node), **node.settings), None
 
     def pull_back(self, node: Node, index: int, cotangent: Any) -> Node:
         return cotangent * self._shares(node)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
+EXITS: dict[str, Callable[..., Any]] = {}  # the ways out of the graph, which `values.py` guards
 METHODS = {"sum", "mean", "var", "std", "max", "min", "prod", "any", "all", "cumsum", "clip"}
 METHODS |= {"ravel", "squeeze", "swapaxes", "dot", "take", "astype", "copy", "diagonal", "trace"}
 
@@ -31,13 +32,13 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
         if name in FUNCTIONS and not options:
             return FUNCTIONS[name](*args)
         name += "".join(f" with {option}=" for option in options)
-        return FUNCTIONS["unsupported"](name, getattr(ufunc, method), args, options)
+        return EXITS["unsupported"](name, getattr(ufunc, method), args, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
         if name in FUNCTIONS:
             return FUNCTIONS[name](*args, **options)
-        return FUNCTIONS["unsupported"](name, function, args, options)
+        return EXITS["unsupported"](name, function, args, options)
 
     def __getattr__(self, name: str) -> Any:
         if name in METHODS:
@@ -79,28 +80,31 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
     __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = _never_in_place
     __imatmul__ = __imod__ = __ifloordiv__ = __iand__ = __ior__ = _never_in_place
 
-    # Leaving the graph: `values.py` decides when that is safe.
+    def __copy__(self, *memo: Any) -> Any:
+        return self  # a node never changes, and a twin would be cut off from its variable
+
+    __deepcopy__ = __copy__
 
     def __bool__(self) -> bool:
-        return bool(FUNCTIONS["peek"](self, "`if`, `while`, `and` or `or`"))
+        return bool(EXITS["peek"](self, "`if`, `while`, `and` or `or`"))
 
     def __float__(self) -> float:
-        return float(FUNCTIONS["release"](self, "float() or a function of `math`"))
+        return float(EXITS["release"](self, "float() or a function of `math`"))
 
     def __int__(self) -> int:
-        return int(FUNCTIONS["peek"](self, "int()"))
+        return int(EXITS["peek"](self, "int()"))
 
     def __index__(self) -> int:
-        return FUNCTIONS["whole"](self)
+        return EXITS["peek"](self, "a count or a length").__index__()
 
     def item(self) -> Any:
-        return FUNCTIONS["release"](self, ".item()").item()
+        return EXITS["release"](self, ".item()").item()
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        return np.array(FUNCTIONS["release"](self, "np.array or np.asarray"), dtype)
+        return np.array(EXITS["release"](self, "np.array or np.asarray"), dtype)
 
     def __format__(self, spec: str) -> str:
-        return FUNCTIONS["show"](self, spec)
+        return EXITS["show"](self, spec)
 
     def __repr__(self) -> str:
         return format(self)

@@ -132,8 +132,8 @@ def _choose_product(node: Node, x: Node, *others: Node) -> Node | None:
         if x.shape[axis] == 1:
             return x
         if x.ndim > 1 and axis >= -2:  # BLAS adds faster than np.sum does
-            ones = np.ones(p.resized((1, 1), -3 - axis, x.shape[axis]), x.dtype)
-            return _make(p.matmul, *([x, as_node(ones)] if axis == -1 else [as_node(ones), x]))
+            ones = np.ones((x.shape[axis], 1), x.dtype)
+            return _make(p.matmul, *([x, as_node(ones)] if axis == -1 else [as_node(ones.T), x]))
     if node.op is p.matmul:
         (y,) = others
         if x.shape[-1] == 1:  # an outer product

@@ -5,11 +5,10 @@ from functools import update_wrapper
 from threading import Lock
 from typing import Any
 
-from minipinn.backend import backend_of, is_array
-from minipinn.engine import sweeps
+from minipinn.backend import Backend, backend_of, is_array
 from minipinn.engine.compiler import Program
 from minipinn.engine.graph import Node, as_input, as_node, in_order, placeholder, real
-from minipinn.engine.tree import Tree, leaves, structure, tree_map, with_leaves
+from minipinn.engine.tree import Tree, leaves, structure, tree_map
 from minipinn.engine.values import finish, is_active, is_unknown, variables
 
 PROGRAMS_KEPT = 16  # each holds its buffers, so a function that meets ever new shapes forgets
@@ -25,11 +24,16 @@ class Compiled:
         self._lock = Lock()
 
     def __call__(self, *args: Any, **options: Any) -> Tree:
-        program, result = self._prepare((args, options))
-        if program is None:
+        given = leaves((args, options))
+        inside_a_trace = any(isinstance(leaf, Node) for leaf in given)
+        entry = None if inside_a_trace else self._compiled((args, options), given)
+        if entry is None:  # the enclosing graph simply absorbs this one
+            with variables((args, options)) as (args, options):
+                result = self._function(*args, **options)
             return finish(result)
-        outputs = iter(program(*filter(_is_traced, leaves((args, options)))))
-        return tree_map(lambda leaf: next(outputs) if leaf is Node else leaf, result)
+        program, slots = entry
+        outputs = iter(program(*filter(_is_traced, given)))
+        return tree_map(lambda leaf: next(outputs) if leaf is Node else leaf, slots)
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         """As a method: the instance is an argument like any other, told apart by its hash."""
@@ -37,43 +41,48 @@ class Compiled:
             self if instance is None else lambda *args, **options: self(instance, *args, **options)
         )
 
-    def program(self, *args: Any, **options: Any) -> Program | None:
-        """The program for arguments like these; None inside another transform."""
-        return self._prepare((args, options))[0]
+    def program(self, *args: Any, **options: Any) -> Program:
+        """The program for arguments like these."""
+        entry = self._compiled((args, options), leaves((args, options)))
+        if entry is None:
+            raise TypeError("this function closes over a traced value, so it has no program")
+        return entry[0]
 
-    def _prepare(self, arguments: Tree) -> tuple[Program | None, Tree]:
-        """A program and the tree of its results, or no program and a result in nodes."""
-        given = leaves(arguments)
+    def _compiled(self, arguments: Tree, given: list[Any]) -> tuple[Program, Tree] | None:
         backend = backend_of(*given)
         key = (structure(arguments), backend, *map(_kind, given))
-        with self._lock:
-            if key in self._programs:
-                return self._programs[key]
-
-        sources = [as_input(leaf) for leaf in given if _is_traced(leaf)]
-        inputs = [placeholder(x.shape, x.dtype, x.weak) for x in sources]
-        supply = iter(inputs)
-        with variables(
-            tree_map(lambda x: next(supply) if _is_traced(x) else x, arguments)
-        ) as traced:
-            result = self._function(*traced[0], **traced[1])
-        result = tree_map(lambda x: as_node(x) if _is_traced(x) else x, result)
-        outputs = [leaf for leaf in leaves(result) if isinstance(leaf, Node)]
-
-        own = set(inputs)
-        foreign = (is_active(x) or is_unknown(x) for x in in_order(outputs) if x not in own)
-        if any(isinstance(leaf, Node) for leaf in given) or any(foreign):
-            # Another transform is tracing this call, so its graph simply absorbs ours.
-            supply = iter(sweeps.substitute(outputs, dict(zip(inputs, sources, strict=True))))
-            return None, tree_map(lambda x: next(supply) if isinstance(x, Node) else x, result)
-
-        slots = with_leaves(result, [Node if isinstance(x, Node) else x for x in leaves(result)])
-        entry = Program(inputs, outputs, backend), slots
-        with self._lock:
-            self._programs[key] = entry
-            if len(self._programs) > PROGRAMS_KEPT:
-                del self._programs[next(iter(self._programs))]
+        entry = self._programs.get(key)
+        if entry is None and (entry := _compile(self._function, arguments, backend)):
+            with self._lock:
+                self._programs[key] = entry
+                if len(self._programs) > PROGRAMS_KEPT:
+                    del self._programs[next(iter(self._programs))]
         return entry
+
+
+def _compile(
+    f: Callable[..., Any], arguments: Tree, backend: Backend
+) -> tuple[Program, Tree] | None:
+    """A program, and f's result with the class Node in the place of each of its outputs.
+
+    None if f closes over a value that another transform is tracing.
+    """
+    inputs = []
+
+    def stand_in(leaf: Any) -> Any:
+        if not _is_traced(leaf):
+            return leaf
+        source = as_input(leaf)
+        inputs.append(placeholder(source.shape, source.dtype, source.weak))
+        return inputs[-1]
+
+    with variables(tree_map(stand_in, arguments)) as (args, options):
+        result = f(*args, **options)
+    outputs = [as_node(leaf) for leaf in leaves(result) if _is_traced(leaf)]
+    if any(is_active(x) or is_unknown(x) for x in set(in_order(outputs)) - set(inputs)):
+        return None
+    slots = tree_map(lambda leaf: Node if _is_traced(leaf) else leaf, result)
+    return Program(inputs, outputs, backend), slots
 
 
 def jit(f: Callable[..., Any]) -> Compiled:
@@ -96,8 +105,6 @@ def _is_traced(leaf: Any) -> bool:
 
 def _kind(leaf: Any) -> Hashable:
     """What a program may assume of an argument."""
-    if isinstance(leaf, Node):
-        return Node
     if _is_traced(leaf):
         array = real(leaf)
         return array.shape, array.dtype, type(leaf) is float

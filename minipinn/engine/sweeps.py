@@ -10,21 +10,20 @@ A node that is absent from a sweep's dict has a zero tangent or cotangent, and c
 from collections.abc import Iterable, Sequence
 
 from minipinn.engine import primitives as p
-from minipinn.engine.families import Bilinear, Elementwise, cast, unmask
+from minipinn.engine.families import Bilinear, Elementwise, add_masked, cast, unmask
 from minipinn.engine.graph import Masked, Node, in_order
 
 
 def forward(outputs: Sequence[Node], seeds: dict[Node, Node]) -> list[Node]:
     """The tangent of each output, when each input in `seeds` moves by its seed."""
-    tangents = dict(seeds)
+    tangents: dict[Node, Masked] = {x: (seed, None) for x, seed in seeds.items()}
     for node in sloped(outputs, seeds):
         if node not in seeds:
-            moves = [
-                tangents.get(x) if node.op.has_slope(i) else None for i, x in enumerate(node.args)
-            ]
-            tangent = node.op.forward(node, moves)
-            tangents[node] = p.broadcast_to(cast(tangent, node.dtype), node.shape)
-    return [tangents[output] if output in tangents else zeros(output) for output in outputs]
+            args = enumerate(node.args)
+            moves = {i: tangents[x] for i, x in args if x in tangents and node.op.has_slope(i)}
+            tangent, mask = node.op.forward(node, moves)
+            tangents[node] = p.broadcast_to(cast(tangent, node.dtype), node.shape), mask
+    return [unmask(*tangents[y]) if y in tangents else zeros(y) for y in outputs]
 
 
 def reverse(outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[Node]) -> list[Node]:
@@ -35,7 +34,9 @@ def reverse(outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[Nod
 
     def receive(node: Node, share: Node, mask: Node | None) -> None:
         received = _unbroadcast(share, mask, node)
-        cotangents[node] = _add(cotangents[node], received) if node in cotangents else received
+        cotangents[node] = (
+            add_masked(cotangents[node], received) if node in cotangents else received
+        )
 
     for output, seed in zip(outputs, seeds, strict=True):
         if output in on_path:
@@ -73,16 +74,20 @@ def substitute(outputs: Sequence[Node], replacements: dict[Node, Node]) -> list[
     return [new.get(output, output) for output in outputs]
 
 
-def sloped(outputs: Iterable[Node], inputs: Iterable[Node]) -> list[Node]:
-    """The outputs' nodes that a small change in the inputs can reach, in order."""
+def sloped(outputs: Sequence[Node], inputs: Iterable[Node]) -> list[Node]:
+    """The nodes through which a small change in the inputs reaches the outputs, in order."""
     reached = set(inputs)
-    path = []
-    for node in in_order(outputs):
-        arrives = any(x in reached and node.op.has_slope(i) for i, x in enumerate(node.args))
-        if node in reached or (arrives and node.dtype.kind == "f"):
+    nodes = in_order(outputs, follow=_sloped_args)
+    for node in nodes:
+        if any(arg in reached for arg in _sloped_args(node)):
             reached.add(node)
-            path.append(node)
-    return path
+    return [node for node in nodes if node in reached]
+
+
+def _sloped_args(node: Node) -> list[Node]:
+    if node.dtype.kind != "f":
+        return []
+    return [arg for index, arg in enumerate(node.args) if node.op.has_slope(index)]
 
 
 def zeros(like: Node) -> Node:
@@ -100,11 +105,3 @@ def _unbroadcast(share: Node, mask: Node | None, node: Node) -> Masked:
             share, mask = unmask(share, mask), mask.any(axes).reshape(node.shape)
         share = p.reshape_to(share.sum(axes, keepdims=True), node.shape)
     return cast(share, node.dtype), mask
-
-
-def _add(first: Masked, second: Masked) -> Masked:
-    (a, a_mask), (b, b_mask) = first, second
-    if a_mask is b_mask:
-        return a + b, a_mask
-    mask = None if a_mask is None or b_mask is None else a_mask | b_mask
-    return unmask(a, a_mask) + unmask(b, b_mask), mask

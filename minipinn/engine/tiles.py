@@ -12,8 +12,9 @@ import numpy as np
 
 from minipinn.backend import Array, Backend
 from minipinn.engine.compiler import Program
+from minipinn.engine.families import promote
 from minipinn.engine.graph import Node, Primitive, as_node, in_order, placeholder
-from minipinn.engine.values import is_unknown
+from minipinn.engine.values import is_active, is_unknown
 
 Columns = dict[str, Any]
 
@@ -31,7 +32,15 @@ class Body:
 
 
 class Loop(Primitive):
-    """It has no slope: gradients are taken inside the body, and summed like anything else."""
+    """Gradients are taken inside the body, and summed like anything else."""
+
+    def has_slope(self, index: int) -> bool:
+        return True  # so that a sweep is refused, instead of finding zero
+
+    def _refuse(self, *args: Any, **options: Any) -> Any:
+        raise TypeError("a loop over tiles cannot be transformed; do that inside its body")
+
+    forward = reverse = batch = _refuse
 
     def bind(self, backend: Backend, node: Node, arrays: Sequence[Array], out: Array) -> Any:
         body: Body = node.settings["body"]
@@ -39,7 +48,7 @@ class Loop(Primitive):
         slots = [program.arrays[x] for x in program.inputs]
         copy = partial(backend.bind, "copy")
         tiled = range(1, 1 + body.columns)
-        calls = [copy([x], slots[i]) for i, x in enumerate(arrays) if i not in tiled]
+        calls = [copy([x], slots[i]) for i, x in enumerate(arrays[: len(slots)]) if i not in tiled]
         rows = len(slots[1])
         for start in range(0, len(arrays[1]), rows):
             calls += [copy([arrays[i][start : start + rows]], slots[i]) for i in tiled]
@@ -81,10 +90,14 @@ def accumulate(
     if spare := tiles * rows - count:
         whole = [np.concatenate([x, np.broadcast_to(x[-1], (spare, *x.shape[1:]))]) for x in whole]  # type: ignore
         whole.append(as_node((np.arange(tiles * rows) < count).astype(first.dtype)))
-    start = as_node(start)
+    start, _ = promote(start, first)
     own = [placeholder(start.shape, start.dtype)]
     own += [placeholder((rows, *x.shape[1:]), x.dtype) for x in whole]
     total = add_tile(own[0], dict(zip(columns, own[1:], strict=False)), own[-1] if spare else 1.0)
     inside = set(own)
     shared = [x for x in in_order([total]) if is_unknown(x) and x not in inside]
-    return over_tiles.node(start, *whole, *shared, body=Body(own + shared, total, len(whole)))
+    # The variables of enclosing transforms come last, unread, so that their sweeps meet the loop.
+    watching = [x for x in in_order([total]) if is_active(x) and x.serial < own[0].serial]
+    return over_tiles.node(
+        start, *whole, *shared, *watching, body=Body(own + shared, total, len(whole))
+    )

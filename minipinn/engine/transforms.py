@@ -13,8 +13,8 @@ import numpy as np
 from minipinn.engine import primitives as p
 from minipinn.engine import sweeps
 from minipinn.engine.families import cast
-from minipinn.engine.graph import Node, as_input, as_node, placeholder
-from minipinn.engine.tree import Tree, leaves, tree_map, with_leaves
+from minipinn.engine.graph import Node, Shape, as_input, as_node, placeholder
+from minipinn.engine.tree import Tree, leaves, like, tree_map, with_leaves
 from minipinn.engine.values import finish, variables
 
 Function = Callable[..., Any]
@@ -187,32 +187,30 @@ def _trace(
     return inputs, tree_map(as_node, result) if convert else result
 
 
-def _seeds(nodes: Tree, given: Tree, name: str, like: str) -> list[Node]:
+def _seeds(nodes: Tree, given: Tree, name: str, other: str) -> list[Node]:
     def check(node: Node, value: Any) -> Node:
         seed = as_input(value)
         if seed.shape != node.shape:
-            raise ValueError(f"{name} has shape {seed.shape}, but {like} has shape {node.shape}")
+            raise ValueError(f"{name} has shape {seed.shape}, but {other} has shape {node.shape}")
         return cast(seed, node.dtype)
 
     return leaves(tree_map(check, nodes, given))
 
 
-def unit_vectors(like: Node) -> tuple[Node, dict[Node, Node]]:
-    """A placeholder shaped like `like`, and the stack that runs it through every unit vector."""
-    unit = placeholder(like.shape, like.dtype)
-    return unit, {
-        unit: as_node(np.eye(like.size, dtype=like.dtype).reshape(like.size, *like.shape))
-    }
+def unit_vectors(shape: Shape, dtype: np.dtype) -> tuple[Node, dict[Node, Node]]:
+    """A placeholder, and the stack that runs it through every unit vector of its shape."""
+    unit = placeholder(shape, dtype)
+    return unit, {unit: as_node(np.eye(unit.size, dtype=dtype).reshape(unit.size, *shape))}
 
 
 def _columns(ys: list[Node], x: Node) -> list[Node]:
-    unit, stacks = unit_vectors(x)
+    unit, stacks = unit_vectors(x.shape, x.dtype)
     stacked: Any = sweeps.batch(sweeps.forward(ys, {x: unit}), stacks, x.size)
     return [np.moveaxis(s, 0, -1).reshape(s.shape[1:] + x.shape) for s in stacked]
 
 
 def _rows(y: Node, xs: list[Node]) -> list[Node]:
-    unit, stacks = unit_vectors(y)
+    unit, stacks = unit_vectors(y.shape, y.dtype)
     stacked = sweeps.batch(sweeps.reverse([y], [unit], xs), stacks, y.size)
     return [s.reshape(y.shape + s.shape[1:]) for s in stacked]
 
@@ -226,5 +224,5 @@ def _map_axes(f: Callable[[Any, int], Node], tree: Tree, axes: Any) -> Tree:
     if isinstance(axes, dict) and isinstance(tree, dict) and set(axes) == set(tree):
         return {key: _map_axes(f, tree[key], axes[key]) for key in tree}
     if isinstance(axes, list | tuple) and isinstance(tree, list | tuple) and len(axes) == len(tree):
-        return type(tree)(_map_axes(f, *pair) for pair in zip(tree, axes, strict=True))
+        return like(tree, [_map_axes(f, *pair) for pair in zip(tree, axes, strict=True)])
     raise ValueError(f"in_axes={axes!r} does not match the arguments")

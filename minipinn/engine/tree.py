@@ -20,9 +20,13 @@ def tree_map(f: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
     if isinstance(tree, dict):
         return {key: tree_map(f, tree[key], *[other[key] for other in others]) for key in tree}
     if isinstance(tree, list | tuple):
-        children = [tree_map(f, *row) for row in zip(tree, *others, strict=True)]
-        return type(tree)(*children) if hasattr(tree, "_fields") else type(tree)(children)
+        return like(tree, [tree_map(f, *row) for row in zip(tree, *others, strict=True)])
     return f(tree, *others)
+
+
+def like(sequence: Any, children: list[Any]) -> Any:
+    """The children, in a list, tuple or named tuple like `sequence`."""
+    return type(sequence)(*children) if hasattr(sequence, "_fields") else type(sequence)(children)
 
 
 def leaves(tree: Tree) -> list[Any]:

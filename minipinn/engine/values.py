@@ -14,9 +14,12 @@ from minipinn.engine import primitives as p
 from minipinn.engine.families import cast
 from minipinn.engine.graph import INPUT, Node, as_input, in_order
 from minipinn.engine.interpreter import interpret
-from minipinn.engine.protocol import FUNCTIONS
+from minipinn.engine.protocol import EXITS
 from minipinn.engine.sweeps import sloped
 from minipinn.engine.tree import Tree, leaves, tree_map, with_leaves
+
+# These only decide, so they have no slope to lose.
+DECISIONS = {"argmax", "argmin", "argsort", "allclose", "isclose", "array_equal", "isinf"}
 
 
 class Variable(Node):
@@ -39,13 +42,10 @@ def variables(tree: Tree, differentiated: bool = False) -> Iterator[Tree]:
     made = []
 
     def wrap(leaf: Any) -> Any:
-        if differentiated:
-            source = as_input(leaf)
-            source = source if source.dtype.kind == "f" else cast(source, float)
-        elif isinstance(leaf, Node) or _holds_floats(leaf):
-            source = as_input(leaf)
-        else:
+        if not differentiated and not _may_be_a_coordinate(leaf):
             return leaf
+        source = as_input(leaf)
+        source = source if source.dtype.kind == "f" else cast(source, float)
         made.append(Variable(source, differentiated))
         return made[-1]
 
@@ -56,7 +56,10 @@ def variables(tree: Tree, differentiated: bool = False) -> Iterator[Tree]:
             variable.active = False
 
 
-def _holds_floats(leaf: Any) -> bool:
+def _may_be_a_coordinate(leaf: Any) -> bool:
+    if isinstance(leaf, Node):
+        # One that is a variable already stays as it is, since other arguments may depend on it.
+        return leaf.dtype != bool and not is_active(leaf)
     return is_array(leaf) and hasattr(leaf, "dtype") and leaf.dtype.kind == "f"
 
 
@@ -94,7 +97,8 @@ def peek(node: Node, purpose: str) -> Array:
 def release(node: Node, purpose: str) -> Array:
     """The node's numbers, for arithmetic outside the graph, which must not lose a slope."""
     running = [x for x in in_order([node]) if isinstance(x, Variable) and x.active]
-    sources = [x for x in running if any(end is node for end in sloped([node], [x])[-1:])]
+    path = set(sloped([node], running))
+    sources = [x for x in running if x in path]
     if any(source.differentiated for source in sources):
         raise TypeError(
             f"{purpose} would lose the slope of a value that is being differentiated; use "
@@ -106,11 +110,6 @@ def release(node: Node, purpose: str) -> Array:
     return value
 
 
-def whole(node: Node) -> int:
-    """The node's value as a count or an index."""
-    return peek(node, "a count or a length").__index__()
-
-
 def show(node: Node, spec: str) -> str:
     """What `print` shows: the numbers if there are any, and the shape if not."""
     if any(map(is_unknown, in_order([node]))):
@@ -120,9 +119,10 @@ def show(node: Node, spec: str) -> str:
 
 def unsupported(name: str, function: Callable[..., Any], args: Sequence[Any], options: Any) -> Any:
     """Run a function that has no rule on plain numbers if that is safe, and refuse it if not."""
+    numbers = peek if name in DECISIONS else release
     try:
         args, options = tree_map(
-            lambda x: release(x, f"np.{name}") if isinstance(x, Node) else x, (args, options)
+            lambda x: numbers(x, f"np.{name}") if isinstance(x, Node) else x, (args, options)
         )
     except TypeError:
         raise TypeError(
@@ -132,4 +132,4 @@ def unsupported(name: str, function: Callable[..., Any], args: Sequence[Any], op
     return function(*args, **options)
 
 
-FUNCTIONS.update(peek=peek, release=release, whole=whole, show=show, unsupported=unsupported)
+EXITS.update(peek=peek, release=release, show=show, unsupported=unsupported)

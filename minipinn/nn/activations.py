@@ -12,8 +12,8 @@ Activation: TypeAlias = str | Callable[[Array], Array]
 
 
 def relu(x: Array) -> Array:
-    """max(x, 0)."""
-    return np.maximum(x, 0)
+    """max(x, 0), as a product, whose slope is cheaper than a choice's."""
+    return x * (x > 0)
 
 
 def swish(x: Array) -> Array:
