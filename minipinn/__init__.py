@@ -1,5 +1,89 @@
-"""Physics-informed neural networks from scratch, in pure NumPy."""
+"""Physics-informed neural networks from scratch, in pure NumPy.
 
-from minipinn.engine import *  # noqa: F403
-from minipinn.nn import *  # noqa: F403
-from minipinn.optim import *  # noqa: F403
+The names in `__all__` are public. Everything else may change.
+"""
+
+from minipinn.engine import (
+    check_derivatives,
+    d,
+    elementwise,
+    grad,
+    hessian,
+    jacobian,
+    jit,
+    jvp,
+    stop_gradient,
+    tree_map,
+    value_and_grad,
+    vjp,
+    vmap,
+)
+from minipinn.nn import MLP, CoupledBlock, CoupledNet, Dense, Fourier, LayerNorm, similarity_loss
+from minipinn.optim import LBFGS, AdaGrad, Adam, CosineDecay, ExponentialDecay, SSBroyden
+from minipinn.pinn import (
+    NTK,
+    Causal,
+    Condition,
+    GradNorm,
+    Observations,
+    Penalty,
+    Problem,
+    Redraw,
+    Solution,
+    at,
+    hidden,
+    integral,
+    load,
+    read_csv,
+    solve,
+)
+from minipinn.regions import Ball, Box, Gaussian, Points, Polygon
+
+__all__ = [
+    "LBFGS",
+    "MLP",
+    "NTK",
+    "AdaGrad",
+    "Adam",
+    "Ball",
+    "Box",
+    "Causal",
+    "Condition",
+    "CosineDecay",
+    "CoupledBlock",
+    "CoupledNet",
+    "Dense",
+    "ExponentialDecay",
+    "Fourier",
+    "Gaussian",
+    "GradNorm",
+    "LayerNorm",
+    "Observations",
+    "Penalty",
+    "Points",
+    "Polygon",
+    "Problem",
+    "Redraw",
+    "SSBroyden",
+    "Solution",
+    "at",
+    "check_derivatives",
+    "d",
+    "elementwise",
+    "grad",
+    "hessian",
+    "hidden",
+    "integral",
+    "jacobian",
+    "jit",
+    "jvp",
+    "load",
+    "read_csv",
+    "similarity_loss",
+    "solve",
+    "stop_gradient",
+    "tree_map",
+    "value_and_grad",
+    "vjp",
+    "vmap",
+]

@@ -76,6 +76,8 @@ class Backend:
         def launch() -> None:
             # The branch that `where` discards may hold NaN or infinity, which is no fault.
             with np.errstate(all="ignore"):
+                # Or ufuncs would copy broadcast operands into long buffers, at twice the cost.
+                np.setbufsize(128)  # `errstate` restores this too
                 for call in calls:
                     call()
 

@@ -50,7 +50,7 @@ class QuasiNewton(Optimizer):
         raise NotImplementedError
 
     def _start(self, params: Tree) -> dict[str, Any]:
-        return {"inverse": None, "here": None, "first_slope": None}
+        return {"inverse": None, "here": None, "first_slope": None, "drop": 0.0}
 
     def _new_batch(self, state: State) -> State:
         # H stays. Each pair comes from within one step, so none spans two batches.
@@ -68,30 +68,30 @@ class QuasiNewton(Optimizer):
         return advance
 
     def _advance(self, evaluate: Any, x: Array, state: State) -> tuple[Array, State]:
-        (loss, extra), gradient = here = state.memory["here"] or evaluate(x)
+        memory = state.memory
+        (loss, extra), gradient = here = memory["here"] or evaluate(x)
         steepest = float(abs(gradient).max())
-        first = state.memory["first_slope"] or steepest
-        inverse, reason = state.memory["inverse"], None
-
+        memory = memory | {"here": here, "first_slope": memory["first_slope"] or steepest}
+        reason = None
         if not isfinite(float(loss) + steepest):
             reason = NOT_FINITE
-        elif steepest <= self.tolerance * min(1.0, first):
+        elif steepest <= self.tolerance * min(1.0, memory["first_slope"]):
             reason = CONVERGED
         else:
-            found = self._search(evaluate, x, float(loss), gradient, inverse)
-            if found is None and inverse is not None:  # perhaps H has gone bad: try without it
-                found = self._search(evaluate, x, float(loss), gradient, None)
+            found = self._search(evaluate, x, memory)
+            if found is None and memory["inverse"] is not None:  # perhaps H has gone bad
+                found = self._search(evaluate, x, memory | {"inverse": None})
             if found is None:
                 reason = STAGNATED
             else:
-                x, here, inverse = found
-        memory = state.memory | {"inverse": inverse, "here": here, "first_slope": first}
+                x, memory = found
         return x, State(memory, state.step + 1, loss, extra, reason, state.compiled)
 
-    def _search(self, evaluate: Any, x: Array, loss: float, gradient: Array, inverse: Any) -> Any:
-        """The next point, the objective there, and the improved H; or None if nothing is lower."""
+    def _search(self, evaluate: Any, x: Array, memory: dict[str, Any]) -> Any:
+        """The next point and the memory there, or None if nothing lower was found."""
+        ((loss, _), gradient), inverse = memory["here"], memory["inverse"]
         direction = -gradient if inverse is None else -self._multiply(inverse, gradient)
-        start = Trial(0.0, loss, float(gradient @ direction))
+        start = Trial(0.0, float(loss), float(gradient @ direction))
         if not -np.inf < start.slope < 0:
             return None
 
@@ -100,8 +100,11 @@ class QuasiNewton(Optimizer):
             (loss, _), gradient = there = evaluate(moved)
             return Trial(length, float(loss), float(gradient @ direction), (moved, there))
 
-        # The identity knows nothing of scale, so its first trial moves a distance of one.
-        trial = strong_wolfe(attempt, start, (-start.slope) ** -0.5 if inverse is None else 1.0)
+        if inverse is None:  # the identity knows nothing of scale, so move a distance of one
+            length = (-start.slope) ** -0.5
+        else:  # expect the same drop as last time, which saves a third of all evaluations
+            length = min(1.0, -2.02 * memory["drop"] / start.slope or 1.0)
+        trial = strong_wolfe(attempt, start, length)
         if trial is None:
             return None
         moved, there = trial.details
@@ -110,7 +113,7 @@ class QuasiNewton(Optimizer):
             sBs = -trial.length * trial.length * start.slope
             pair = Pair(trial.length * direction, there[1] - gradient, ys, sBs)
             inverse = self._improve(inverse, pair)
-        return moved, there, inverse
+        return moved, memory | {"here": there, "inverse": inverse, "drop": start.loss - trial.loss}
 
     def _loop_stepper(self, objective: Objective) -> Advance:
         shapes: list[Tree] = [None]

@@ -1,1 +1,28 @@
-"""Problems, conditions, training and solutions."""
+"""Problems, conditions, training and solutions. `solving.py` shows how the parts fit."""
+
+from minipinn.pinn.conditions import Condition, Observations, Penalty
+from minipinn.pinn.operators import at, hidden, integral
+from minipinn.pinn.problem import Problem
+from minipinn.pinn.sampling import Redraw
+from minipinn.pinn.solution import Solution, load
+from minipinn.pinn.solving import solve
+from minipinn.pinn.tables import read_csv
+from minipinn.pinn.weighting import NTK, Causal, GradNorm
+
+__all__ = [
+    "NTK",
+    "Causal",
+    "Condition",
+    "GradNorm",
+    "Observations",
+    "Penalty",
+    "Problem",
+    "Redraw",
+    "Solution",
+    "at",
+    "hidden",
+    "integral",
+    "load",
+    "read_csv",
+    "solve",
+]

@@ -1,0 +1,163 @@
+"""A solution as pure mathematics: its graph at a single point, free of the user's code.
+
+The batch sweep turns one point into any number of them. So this one graph serves to predict, to
+differentiate, to stand inside another problem's condition, and to be saved.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from minipinn.backend import Array
+from minipinn.engine import primitives as p
+from minipinn.engine import sweeps
+from minipinn.engine.derivative import derivative_mode
+from minipinn.engine.families import cast
+from minipinn.engine.graph import CONSTANT, INPUT, Node, as_node, in_order, placeholder
+from minipinn.engine.interpreter import interpret
+from minipinn.engine.pointwise import mixing
+from minipinn.pinn.archive import Refused
+from minipinn.pinn.conditions import Condition
+from minipinn.pinn.model import Model
+from minipinn.pinn.problem import PROBE_POINTS
+from minipinn.pinn.scope import opened, stand_ins
+
+SETTINGS = {"axis", "axes", "shape", "span", "length", "dtype"}
+MAX_ELEMENTS = 2**28  # in all the nodes of a loaded graph, at one point
+
+
+@dataclass(frozen=True)
+class Formulas:
+    theta: Node
+    inputs: dict[str, Node]  # the coordinates and other columns, each with one row
+    values: dict[str, Node]  # fields and definitions
+    conditions: dict[str, list[Node]]  # residuals, in the user's units
+
+    @classmethod
+    def of(cls, model: Model) -> "Formulas":
+        problem, theta = model.problem, placeholder((model.size,), model.dtype)
+        coordinates, recipes = problem.domain.coordinates, model.recipes(model.params(theta))
+        names = _pointwise_names(model, recipes)
+        inputs = stand_ins(_domain_point(model), 1, model.dtype)
+        with derivative_mode("forward"):
+            with opened(coordinates, inputs, recipes) as scope:
+                values = {name: scope.per_point(scope[name]) for name in names}
+            conditions = {}
+            for name, term in problem._terms.items():
+                if isinstance(term, Condition):
+                    columns = stand_ins(term.region.sample(1), 1, model.dtype)
+                    inputs = inputs | {key: c for key, c in columns.items() if key not in inputs}
+                    with opened(
+                        coordinates, {key: inputs[key] for key in columns}, recipes
+                    ) as scope:
+                        conditions[name] = term.results(name, scope)
+        return cls(theta, inputs, values, conditions)
+
+    def needs(self, outputs: Iterable[Node]) -> list[str]:
+        """The columns on which these outputs depend."""
+        used = set(in_order(outputs))
+        return [name for name, node in self.inputs.items() if node in used]
+
+    def on(self, outputs: Sequence[Node], theta: Array, columns: Mapping[str, Any]) -> list[Any]:
+        """The outputs at each row of the traced `columns`."""
+        count = len(next(iter(columns.values())))
+        given = {self.inputs[name]: columns[name] for name in self.inputs if name in columns}
+        stacks = {x: cast(as_node(column), x.dtype)[:, None] for x, column in given.items()}
+        fixed = sweeps.substitute(outputs, {self.theta: as_node(theta)})
+        return [stack[:, 0] for stack in sweeps.batch(fixed, stacks, count)]
+
+    def to_data(self) -> dict[str, Any]:
+        """The graph as a list of nodes, each of which refers to earlier ones by position."""
+        nodes = in_order([self.theta, *self.inputs.values(), *self._outputs()])
+        own = {node.op for node in nodes if isinstance(node.op, p.Custom)}
+        if len({op.name for op in own}) < len(own):
+            raise ValueError("two primitives of your own share a name; give elementwise a name=")
+        place = {node: number for number, node in enumerate(nodes)}
+
+        def entry(node: Node) -> list[Any]:
+            if node.op is CONSTANT:
+                return ["constant", node.value]
+            if node.op is INPUT:
+                return ["input", list(node.shape)]
+            kind = "custom" if node.op in own else "call"
+            return [kind, node.op.name, [place[arg] for arg in node.args], node.settings]
+
+        return {
+            "dtype": self.theta.dtype.name,
+            "nodes": [entry(node) for node in nodes],
+            "theta": place[self.theta],
+            "inputs": {name: place[node] for name, node in self.inputs.items()},
+            "values": {name: place[node] for name, node in self.values.items()},
+            "conditions": {n: [place[r] for r in parts] for n, parts in self.conditions.items()},
+        }
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any], custom: Mapping[str, Any]) -> "Formulas":
+        """Only primitives are looked up, by name, so nothing in the data is ever executed."""
+        nodes: list[Node] = []
+        for entry in data["nodes"]:
+            match entry:
+                case ["constant", value]:
+                    nodes.append(as_node(value))
+                case ["input", shape]:
+                    nodes.append(
+                        placeholder(shape, {"float32": "f4", "float64": "f8"}[data["dtype"]])
+                    )
+                case ["custom", name, *_] if name not in custom:
+                    raise Refused(
+                        f"it uses a primitive of your own, {name!r}; pass it to load, as "
+                        "primitives=[...]"
+                    )
+                case [kind, name, args, settings] if settings.keys() <= SETTINGS:
+                    op = (custom if kind == "custom" else p.BY_NAME)[name]
+                    nodes.append(op.node(*[nodes[number] for number in args], **settings))
+                case _:
+                    raise ValueError("an unknown kind of node")
+        if sum(abs(node.size) for node in nodes) > MAX_ELEMENTS:
+            raise Refused(f"too large: its graph has over {MAX_ELEMENTS:,} elements at one point")
+        formulas = cls(
+            nodes[data["theta"]],
+            {name: nodes[number] for name, number in data["inputs"].items()},
+            {name: nodes[number] for name, number in data["values"].items()},
+            {name: [nodes[n] for n in numbers] for name, numbers in data["conditions"].items()},
+        )
+        # Run it once, so that a graph that does not fit together fails here and not later.
+        leaves = [formulas.theta, *formulas.inputs.values()]
+        interpret(formulas._outputs(), {x: np.zeros(x.shape, x.dtype) for x in leaves})
+        return formulas
+
+    def _outputs(self) -> list[Node]:
+        return [*self.values.values(), *[r for parts in self.conditions.values() for r in parts]]
+
+
+def digest(outputs: Sequence[Node], inputs: Mapping[str, Node]) -> str:
+    """A short code that differs between graphs that compute different things."""
+    codes = {node: name for name, node in inputs.items()}
+    for node in in_order(outputs):
+        args = [codes[arg] for arg in node.args]
+        data = node.value.tobytes() if node.op is CONSTANT else b""
+        text = f"{node.op}{sorted(args) if node.op.commutes else args}{node.settings}{node.shape}"
+        codes.setdefault(node, sha256(text.encode() + data).hexdigest())
+    return sha256("".join(codes[output] for output in outputs).encode()).hexdigest()[:16]
+
+
+def _domain_point(model: Model) -> dict[str, np.ndarray]:
+    return {name: np.zeros((1, *shape)) for name, shape in model.problem.domain.coordinates.items()}
+
+
+def _pointwise_names(model: Model, recipes: Any) -> list[str]:
+    """The fields, and those definitions that have a value of their own at each point."""
+    problem, names = model.problem, []
+    columns = stand_ins(_domain_point(model), PROBE_POINTS, model.dtype)
+    with opened(problem.domain.coordinates, columns, recipes) as scope:
+        for name in [*problem.fields, *problem.definitions]:
+            if problem._reached([name]) <= problem._kinds.keys():  # it needs no normal or column
+                value = scope[name]
+                if not isinstance(value, tuple | list | dict):
+                    node = scope.per_point(value)
+                    mixes = mixing(in_order([node]), columns.values(), [node])
+                    names += [name] if len(node) == PROBE_POINTS and not mixes else []
+    return names

@@ -1,0 +1,211 @@
+"""The loss and its gradient.
+
+    loss = Σₖ weightₖ · mean((rₖ / mₖ)²)  +  Σ weight · penalty
+
+Here k runs over the results of all the conditions, and mₖ is the typical size of rₖ. Conditions
+on the same region form a group. They share their points, and so one pass through the networks.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minipinn.backend import Array, Backend
+from minipinn.engine import jit, stop_gradient, value_and_grad, vmap
+from minipinn.engine import primitives as p
+from minipinn.engine.derivative import MODES, derivative_mode
+from minipinn.engine.graph import Node, in_order, placeholder
+from minipinn.engine.interpreter import is_view
+from minipinn.engine.simplify import simplify
+from minipinn.engine.tiles import accumulate
+from minipinn.engine.tree import Tree
+from minipinn.optim.base import to_vector
+from minipinn.pinn.conditions import Penalty, Term
+from minipinn.pinn.model import Model
+from minipinn.pinn.problem import PROBE_POINTS
+from minipinn.pinn.scope import opened, stand_ins
+from minipinn.pinn.weighting import CHUNK, EMPHASIS, Causal
+from minipinn.regions import Region
+from minipinn.regions.columns import length
+
+Columns = dict[str, Array]
+NTK_BYTES = 2**26  # of per-point gradients at a time
+
+
+@dataclass(eq=False)
+class Group:
+    """Conditions that share their points."""
+
+    region: Region
+    count: int
+    terms: dict[str, Term]
+    names: list[str] = field(default_factory=list)  # the condition behind each result
+    span: slice = field(default_factory=lambda: slice(0))  # its results, among all the groups'
+    mode: str = MODES[0]  # of `d`
+    rows: int = 0  # in a tile
+
+    @property
+    def is_penalty(self) -> bool:
+        return isinstance(next(iter(self.terms.values())), Penalty)
+
+
+class Loss:
+    def __init__(
+        self,
+        model: Model,
+        counts: Mapping[str, int],
+        derivatives: str,
+        backend: Backend,
+        causal: Causal | None = None,
+    ) -> None:
+        self.model, self.backend, self.causal = model, backend, causal
+        groups: dict[Any, Group] = {}
+        for name, term in model.problem._terms.items():
+            key = (term.region, counts[name], isinstance(term, Penalty))
+            groups.setdefault(key, Group(term.region, counts[name], {})).terms[name] = term
+        self.groups = list(groups.values())
+        self.names: list[str] = []
+        for group in self.groups:
+            self._plan(group, MODES if derivatives == "auto" else [derivatives])
+            group.span = slice(len(self.names), len(self.names) + len(group.names))
+            self.names += group.names
+        self._stacked = {g: jit(partial(self._stack_results, g)) for g in self.groups}
+        self._squared_gradients = {g: jit(partial(self._per_point, g)) for g in self.groups}
+        self.evaluate = jit(self.objective)
+
+    def results(self, group: Group, params: Tree, columns: Columns) -> dict[str, list[Any]]:
+        """Each condition's traced residuals, divided by their typical sizes."""
+        coordinates, recipes = self.model.problem.domain.coordinates, self.model.recipes(params)
+        with derivative_mode(group.mode), opened(coordinates, columns, recipes) as scope:
+            results = {name: term.results(name, scope) for name, term in group.terms.items()}
+        for name, sizes in self.model.scales.residuals.items():
+            if name in results:
+                results[name] = [r * (1 / m) for r, m in zip(results[name], sizes, strict=True)]
+        return results
+
+    # Training
+
+    def objective(self, theta: Array, points: Sequence[Columns], weights: Sequence[Array]) -> Any:
+        """((loss, record), gradient), traced. The record is a vector: each result's unweighted
+        loss, then the unknowns, then the squared length of the gradient."""
+        losses, gradient = [], 0.0
+        for group, columns in zip(self.groups, points, strict=True):
+            chunks = self.causal.chunks if self.causal and CHUNK in columns else 0
+            sizes = [2 * len(group.names), chunks * len(group.names), self.model.size]
+            add_tile = partial(self._add_tile, group, theta, weights[group.span], sizes)
+            total = accumulate(add_tile, np.zeros(sum(sizes), theta.dtype), columns, group.rows)
+            losses.append(total[: sizes[0]].reshape(2, -1))
+            gradient = gradient + total[-sizes[2] :]
+        plain, weighted = np.concatenate(losses, axis=1)
+        unknowns = self.model.unknowns(self.model.params(theta))
+        record = to_vector([plain, unknowns, np.sum(np.square(gradient))])
+        return (weighted.sum(), record), gradient
+
+    def _add_tile(
+        self,
+        group: Group,
+        theta: Array,
+        weights: Sequence[Array],
+        sizes: list[int],
+        total: Array,
+        tile: Columns,
+        counted: Array,
+    ) -> Array:
+        """Add one tile's share to the running [plain losses, weighted ones, chunks', gradient]."""
+
+        def share(params: Tree) -> Any:
+            results = _flat(self.results(group, params, tile))
+            parts = results if group.is_penalty else [counted * r**2 for r in results]
+            count = 1 if group.is_penalty else group.count
+            emphasis, by_chunk = tile.get(EMPHASIS, 1.0), []
+            if self.causal and CHUNK in tile:
+                # Tiles come in time order, so every chunk before a point's own is complete.
+                member = tile[CHUNK][:, None] == np.arange(self.causal.chunks)
+                by_chunk = [np.stack(stop_gradient(parts)) @ member * (self.causal.chunks / count)]
+                earlier = total[sizes[0] : sizes[0] + sizes[1]].reshape(len(parts), -1)
+                emphasis = member @ self.causal._weights(earlier + by_chunk[0])
+            plain = np.stack([np.sum(part) / count for part in parts])
+            pairs = zip(weights, parts, strict=True)
+            weighted = np.stack([w / count * np.sum(emphasis * part) for w, part in pairs])
+            return weighted.sum(), [plain, weighted, *by_chunk]
+
+        (_, sums), gradient = value_and_grad(share, has_aux=True)(self.model.params(theta))
+        return total + to_vector([sums, gradient]).astype(theta.dtype)
+
+    # Looking at single points
+
+    def residuals(self, group: Group, theta: Array, columns: Columns) -> np.ndarray:
+        """The scaled residuals, shape (results, N), on the host. A penalty gives (results, 1)."""
+        if group.is_penalty:
+            return self.backend.fetch(self._stacked[group](theta, self.upload(columns)))[:, None]
+        return self._in_chunks(self._stacked[group], theta, columns, min(group.rows, group.count))
+
+    def squared_gradients(self, group: Group, theta: Array, columns: Columns) -> np.ndarray:
+        """‖∇θ r‖² for each result at each point, shape (results, N): the diagonal of the NTK."""
+        fit = NTK_BYTES // (self.model.size * self.model.dtype.itemsize)
+        rows = max(1, min(group.rows, group.count, fit))
+        return self._in_chunks(self._squared_gradients[group], theta, columns, rows)
+
+    def upload(self, columns: Columns) -> Columns:
+        return {name: self.backend.put(c.astype(self.model.dtype)) for name, c in columns.items()}
+
+    def _in_chunks(self, f: Any, theta: Array, columns: Columns, rows: int) -> np.ndarray:
+        count = length(columns)
+        pieces = []
+        for start in range(0, count, rows):
+            chosen = np.minimum(np.arange(start, start + rows), count - 1)  # always `rows` of them
+            chunk = self.upload({name: column[chosen] for name, column in columns.items()})
+            pieces.append(self.backend.fetch(f(theta, chunk)))
+        return np.concatenate(pieces, axis=1)[:, :count].astype(float)
+
+    def _stack_results(self, group: Group, theta: Array, columns: Columns) -> Array:
+        return np.stack(_flat(self.results(group, self.model.params(theta), columns)))
+
+    def _per_point(self, group: Group, theta: Array, columns: Columns) -> Array:
+        def at_one_point(row: Columns) -> Array:
+            point = {name: value[None] for name, value in row.items()}
+
+            def squared_gradient(k: int) -> Array:
+                result = lambda params: _flat(self.results(group, params, point))[k].sum()
+                _, gradient = value_and_grad(result)(self.model.params(theta))
+                return np.sum(to_vector(gradient) ** 2)
+
+            return np.stack([squared_gradient(k) for k in range(len(group.names))])
+
+        return vmap(at_one_point)(columns).T
+
+    # Planning
+
+    def _plan(self, group: Group, modes: Sequence[str]) -> None:
+        """Trace the group once in each mode of `d`; keep the cheaper, and size its tiles."""
+        plans: list[tuple[float, int, list[Node]]] = []
+        for group.mode in modes:
+            theta = placeholder((self.model.size,), self.model.dtype)
+            columns = stand_ins(group.region.sample(1), PROBE_POINTS, self.model.dtype)
+            results = self.results(group, self.model.params(theta), columns)
+            inputs = {x: x for x in [theta, *columns.values()]}
+            nodes = [x for x in in_order(simplify(_flat(results), inputs)) if x.args]
+            plans.append((sum(map(_cost, nodes)), len(plans), nodes))
+            if not any(x.op is p.derivative for x in in_order(_flat(results))):
+                break
+        _, best, nodes = min(plans)
+        group.mode = modes[best]
+        group.names = [name for name, parts in results.items() for _ in parts]
+        arrays = [x for x in nodes if PROBE_POINTS in x.shape and not is_view(x)]
+        per_point = [x.size // PROBE_POINTS * x.dtype.itemsize for x in arrays] or [1]
+        rows = self.backend.tile_rows(max(per_point), sum(per_point))
+        group.rows = group.count if group.is_penalty else rows
+
+
+def _flat(results: dict[str, list[Any]]) -> list[Any]:
+    return [result for parts in results.values() for result in parts]
+
+
+def _cost(node: Node) -> float:
+    """Roughly, in passes over one element. BLAS does about eight multiply-adds in one."""
+    if is_view(node):
+        return 0
+    return node.size * (1 + node.args[0].shape[-1] / 8 if node.op is p.matmul else 1)

@@ -1,0 +1,171 @@
+"""The trial solution: networks and unknown constants, held in one vector θ.
+
+field    = offset + size · network(inputs)
+unknown  = size · parameter
+
+With offsets and sizes chosen well, everything that the optimiser sees is of order one.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minipinn.backend import Array
+from minipinn.engine.tree import Tree, leaves, tree_map
+from minipinn.nn import MLP
+from minipinn.optim.base import as_floats, from_vector, to_vector
+from minipinn.pinn.problem import Problem
+from minipinn.pinn.scope import Scope, opened, stand_ins
+from minipinn.spelling import suggest
+
+
+class Scales(NamedTuple):
+    """The typical sizes, by name. What is left out has offset 0 and size 1."""
+
+    offsets: dict[str, float]  # of fields
+    sizes: dict[str, Any]  # of fields and unknowns
+    residuals: dict[str, list[float]]  # of each result of each condition
+
+
+@dataclass(frozen=True)
+class Network:
+    """One network, with an output for each of its fields."""
+
+    net: Any
+    fields: list[str]
+    inputs: list[str]
+
+
+class Model:
+    """Fields that have the same inputs share one network, unless `net` is a dict by field."""
+
+    def __init__(self, problem: Problem, net: Any, dtype: Any) -> None:
+        self.problem = problem
+        self.dtype = np.dtype(dtype)
+        self.scales = Scales({}, {}, {})
+        self.networks = {",".join(each.fields): each for each in _networks(problem, net)}
+        self.widths = self._input_widths()
+        self.like = self._initial_params(seed=0)  # how θ is laid out
+        self.size = sum(leaf.size for leaf in leaves(self.like))
+
+    def _initial_params(self, seed: Any) -> Tree:
+        rng = np.random.default_rng(seed)
+        networks = {
+            label: network.net.init(
+                inputs=self.widths[network.fields[0]],
+                outputs=len(network.fields),
+                seed=int(rng.integers(2**32)),
+            )
+            for label, network in self.networks.items()
+        }
+        params = {"networks": networks, "unknowns": self.problem.unknowns}
+        return tree_map(lambda leaf: np.asarray(as_floats(leaf), self.dtype), params)
+
+    def initial_vector(self, seed: Any, given: Tree = None) -> np.ndarray:
+        """θ for new networks and the first guesses, or for the given networks and unknowns."""
+        params = given or self._initial_params(seed)
+        sizes = self.scales.sizes
+        unknowns = [
+            np.divide(value, sizes.get(name, 1)) for name, value in params["unknowns"].items()
+        ]
+        return to_vector([params["networks"], unknowns]).astype(self.dtype)
+
+    def params(self, theta: Array) -> Tree:
+        return from_vector(theta, self.like)
+
+    def unknowns(self, params: Tree) -> dict[str, Array]:
+        """Their values, in the user's units."""
+        return {
+            name: value * np.asarray(self.scales.sizes.get(name, 1), self.dtype)
+            for name, value in params["unknowns"].items()
+        }
+
+    def recipes(self, params: Tree) -> dict[str, Callable[[Scope], Any]]:
+        """How to compute each field, unknown and definition from these parameters."""
+        recipes = self.problem._recipes()
+        for name, value in self.unknowns(params).items():
+            recipes[name] = partial(_same_everywhere, value)
+        for label, network in self.networks.items():
+            for name in network.fields:
+                recipes[name] = partial(self._field, name, network, params["networks"][label])
+        return recipes
+
+    def _field(self, name: str, network: Network, params: Tree, scope: Scope) -> Any:
+        # Each field calls the network again, but equal nodes merge, so it is computed once.
+        points = self.inputs(name, scope)
+        outputs = network.net(params, points)
+        if np.shape(outputs) != (scope.count, len(network.fields)):
+            raise ValueError(
+                f"the network for {name} returned shape {np.shape(outputs)}, but must return "
+                f"{(scope.count, len(network.fields))}"
+            )
+        offset, size = self.scales.offsets.get(name, 0.0), self.scales.sizes.get(name, 1.0)
+        field = offset + size * outputs[:, network.fields.index(name)]
+        scope.hidden[field] = lambda: network.net.hidden(params, points)
+        return field
+
+    def inputs(self, field: str, scope: Scope) -> Any:
+        """What a field's network sees, shape (N, inputs): coordinates brought to about [−1, 1].
+
+        A periodic one becomes a point on a circle, so the field is exactly periodic. A
+        definition passes as it is.
+        """
+        scales, periods = self.problem.domain.scales, self.problem.domain.periods
+        columns = []
+        for name in self.problem.fields[field]:
+            value = scope.per_point(scope[name])
+            if name in scales:
+                centre, half = (number.astype(scope.dtype) for number in scales[name])
+                value = (value - centre) * (1 / half)
+            columns += (
+                [np.cos(np.pi * value), np.sin(np.pi * value)] if name in periods else [value]
+            )
+        return np.column_stack(columns)
+
+    def _input_widths(self) -> dict[str, int]:
+        """Found by a trial trace, since a definition may be of any width."""
+        problem = self.problem
+        recipes = problem._recipes()
+        recipes |= {name: partial(Scope.per_point, value=0.0) for name in problem.fields}
+        recipes |= {name: partial(_same_everywhere, v) for name, v in problem.unknowns.items()}
+        columns = stand_ins(problem.domain.sample(1), 2, self.dtype)
+        with opened(problem.domain.coordinates, columns, recipes) as scope:
+            return {name: self.inputs(name, scope).shape[1] for name in problem.fields}
+
+
+def _same_everywhere(value: Any, scope: Scope) -> Any:
+    return value
+
+
+def _networks(problem: Problem, net: Any) -> list[Network]:
+    if isinstance(net, Mapping):
+        for name in net.keys() - problem.fields.keys():
+            raise ValueError(f"net: no field {name!r}. {suggest(name, problem.fields)}")
+        networks = [
+            Network(net[name] if name in net else default_net(1), [name], inputs)
+            for name, inputs in problem.fields.items()
+        ]
+    else:
+        sharing: dict[tuple[str, ...], list[str]] = {}
+        for name, inputs in problem.fields.items():
+            sharing.setdefault(tuple(inputs), []).append(name)
+        networks = [
+            Network(default_net(len(fields)) if net is None else net, fields, list(inputs))
+            for inputs, fields in sharing.items()
+        ]
+    for network in networks:
+        if isinstance(network.net, type) or not (
+            callable(network.net) and hasattr(network.net, "init")
+        ):
+            raise TypeError(
+                f"net must be a network, such as MLP(width=20, depth=3), not {network.net!r:.40}"
+            )
+    return networks
+
+
+def default_net(outputs: int) -> MLP:
+    """Small, because a quasi-Newton optimiser gets more from steps than from parameters."""
+    return MLP(width=20, depth=3)

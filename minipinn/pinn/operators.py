@@ -1,0 +1,83 @@
+"""Ways for a condition to look beyond a field's value at its own point."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minipinn.arguments import require_whole
+from minipinn.backend import Array
+from minipinn.engine import sweeps, vmap
+from minipinn.engine.families import cast
+from minipinn.engine.graph import as_node
+from minipinn.pinn.scope import Scope, current
+from minipinn.spelling import suggest
+
+
+def at(expression: Array, /, **coordinates: Array) -> Array:
+    """The expression somewhere else: at(u, x=1) is u(1, t), and at(u, t=t − τ) is a delay.
+
+    Each new coordinate is a number, or an expression of shape (N,). Others keep their values.
+
+    >>> import minipinn as mp
+    >>> rod = mp.Box(x=(0, 1))
+    >>> ends_agree = mp.Condition(rod.face(x=0), lambda u: mp.at(u, x=1) - u)
+    >>> mp.Problem(rod, conditions={"ends": ends_agree}).check(u=lambda x: 3 * x)
+    {'ends': 3.0}
+    """
+    scope = _scope("at")
+    moves = {}
+    for name, value in coordinates.items():
+        if name not in scope.coordinates:
+            raise ValueError(f"at: no coordinate {name!r}. {suggest(name, scope.coordinates)}")
+        old = scope.coordinates[name]
+        new: Any = cast(as_node(value), old.dtype)
+        if new.shape not in (old.shape, old.shape[1:], ()):
+            raise ValueError(
+                f"at: {name} must be a number or of shape {old.shape}, not {new.shape}"
+            )
+        moves[old] = np.broadcast_to(new, old.shape)
+    return sweeps.substitute([as_node(expression)], moves)[0]  # type: ignore[arg-type]
+
+
+def integral(f: Callable[[Array], Array], low: Array, high: Array, nodes: int = 32) -> Array:
+    """∫ f(s) ds from `low` to `high`, at each point, by Gauss–Legendre quadrature.
+
+    s has shape (N,), and the limits may be expressions. The rule is exact for polynomials of
+    degree below 2 · `nodes`, and costs `nodes` evaluations of f.
+
+    >>> import minipinn as mp
+    >>> rod = mp.Box(x=(0, 1))
+    >>> area = mp.Condition(rod.face(x=1), lambda u, x: mp.integral(lambda s: mp.at(u, x=s), 0, x))
+    >>> round(mp.Problem(rod, conditions={"area": area}).check(u=lambda x: 3 * x**2)["area"], 12)
+    1.0
+    """
+    require_whole("nodes", nodes)
+    scope = _scope("integral")
+    for limit in (low, high):
+        if isinstance(limit, float) and not np.isfinite(limit):
+            raise ValueError("integral needs finite limits; cut the range, or change variables")
+    places, weights = (a.astype(scope.dtype) for a in np.polynomial.legendre.leggauss(nodes))
+    low, half = scope.per_point(low), scope.per_point((high - low) / 2)
+    values = vmap(lambda s: scope.per_point(f(s)))(low + half * (1 + places[:, None]))
+    sums = np.moveaxis(values, 0, -1) @ weights
+    return (sums.T * half).T
+
+
+def hidden(field: Array) -> list[Array]:
+    """The hidden layers of the network behind a field, each of shape (N, width), for a Penalty.
+
+    >>> import minipinn as mp
+    >>> distinct = mp.Penalty(mp.Box(x=(0, 1)), lambda u: mp.similarity_loss(mp.hidden(u)[0]))
+    """
+    layers = _scope("hidden").hidden.get(field) if field.__hash__ else None
+    if layers is None:
+        raise ValueError("hidden takes a field that is being trained, not an expression of one")
+    return layers()
+
+
+def _scope(caller: str) -> Scope:
+    scope = current.get()
+    if scope is None:
+        raise TypeError(f"{caller} works only inside a condition, a definition or `evaluate`")
+    return scope

@@ -1,0 +1,238 @@
+"""A problem: a domain, what to find on it, and the conditions that decide it."""
+
+import keyword
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from minipinn.engine import jit
+from minipinn.pinn.conditions import Condition, Measured, Observations, Penalty, Term
+from minipinn.pinn.scope import Recipes, Scope, asked_names, opened
+from minipinn.regions import NORMAL, Region, as_region
+from minipinn.regions.columns import real
+from minipinn.spelling import suggest
+
+PROBE_POINTS = 137  # for trial traces; an odd count, which no array of the user's will match
+
+
+class Problem:
+    """Find the fields and unknowns for which every condition holds.
+
+    fields        names of functions of all the coordinates, or a dict that says what each
+                  depends on: {"u": ["x", "t"], "k": ["x"]}
+    conditions    a dict of `Condition`, `Observations` and `Penalty`, by name
+    unknowns      constants to learn, with first guesses
+    definitions   named expressions, for hard constraints, positivity or derived quantities
+
+    All these names and the coordinates share one namespace, from which functions ask by name.
+
+    >>> import minipinn as mp
+    >>> time = mp.Box(t=(0, 2))
+    >>> decay = mp.Problem(time, fields=["u"], conditions={
+    ...     "ode": mp.Condition(time, lambda u, t: mp.d(u, t) + u),
+    ...     "start": mp.Condition(time.face(t=0), lambda u: u - 1),
+    ... })
+    >>> decay.check(u=lambda t: np.exp(-t))
+    {'ode': 0.0, 'start': 0.0}
+    """
+
+    def __init__(
+        self,
+        domain: Region,
+        fields: Sequence[str] | Mapping[str, Sequence[str]] = ("u",),
+        conditions: Mapping[str, Condition | Observations | Penalty] | None = None,
+        *,
+        unknowns: Mapping[str, Any] | None = None,
+        definitions: Mapping[str, Callable[..., Any]] | None = None,
+    ) -> None:
+        self.domain = as_region(domain)
+        self.conditions = _named("conditions", conditions)
+        self.definitions = _named("definitions", definitions)
+        self.unknowns = {
+            name: real(guess, f"The first guess of {name}", ndim=1)
+            for name, guess in _named("unknowns", unknowns).items()
+        }
+        coordinates = self.domain.coordinates
+        listed = _listed(fields)
+        self.fields = {
+            name: _listed(fields[name] if isinstance(fields, Mapping) else coordinates)
+            for name in listed
+        }
+        if not self.fields or not self.conditions:
+            raise ValueError("a problem needs at least one field and one condition")
+        self._kinds = _namespace(
+            coordinate=coordinates, field=listed, unknown=self.unknowns, definition=self.definitions
+        )
+        self._terms = {name: self._term(name, given) for name, given in self.conditions.items()}
+        self._check_dependencies()
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}({', '.join(inputs)})" for name, inputs in self.fields.items())
+        found = ", ".join([fields, *self.unknowns])
+        return f"<Problem: find {found} on {self.domain}, given {', '.join(self.conditions)}>"
+
+    def check(self, /, **known: Any) -> dict[str, float]:
+        """Each condition's root-mean-square residual for a known solution, to check the typing.
+
+        Give each field (or a definition built on it) as a function of the coordinates, and each
+        unknown as a number. Where the conditions are typed right, only rounding is left.
+        """
+        names = [name for name, kind in self._kinds.items() if kind != "coordinate"]
+        for name in known.keys() - set(names):
+            raise ValueError(f"check: unknown name {name!r}. {suggest(name, names)}")
+
+        def recipe(name: str) -> Callable[[Scope], Any]:
+            def value(scope: Scope) -> Any:
+                if name not in known:
+                    raise ValueError(f"check needs the known {name}: write check({name}=...)")
+                given = scope.call(known[name]) if callable(known[name]) else known[name]
+                return given if name in self.unknowns else scope.per_point(given)
+
+            return value
+
+        given = [name for name in names if name in known or name not in self.definitions]
+        return self._sizes(self._recipes() | {name: recipe(name) for name in given})
+
+    def _sizes(self, recipes: Recipes) -> dict[str, float]:
+        """Each condition's root-mean-square residual, with the names computed this way."""
+
+        def size(name: str, term: Term) -> float:
+            @jit
+            def mean_square(columns: dict[str, Any]) -> Any:
+                with opened(self.domain.coordinates, columns, recipes) as scope:
+                    return sum(np.mean(r**2) for r in term.results(name, scope))
+
+            return float(np.sqrt(mean_square(term.region.sample(term.region.size or 1009))))
+
+        terms = {n: term for n, term in self._terms.items() if not isinstance(term, Penalty)}
+        return {name: size(name, term) for name, term in terms.items()}
+
+    def _recipes(self) -> dict[str, Callable[[Scope], Any]]:
+        """How to compute each definition."""
+        return {n: lambda scope, f=f: scope.call(f) for n, f in self.definitions.items()}  # type: ignore[misc]
+
+    def _term(self, name: str, given: Any) -> Term:
+        if isinstance(given, Observations):
+            try:
+                outputs = [*self.fields, *self.definitions]
+                given = Measured.of(given, self.domain.coordinates, outputs)
+            except (ValueError, TypeError) as error:
+                raise type(error)(f"condition {name!r}: {error}") from None
+            self._warn_of_outsiders(name, given.region)
+        if not isinstance(given, Term):
+            raise TypeError(
+                f"condition {name!r} must be a Condition(region, function), Observations or a "
+                f"Penalty, not {given!r:.40}"
+            )
+        own = self.domain.coordinates
+        for column, shape in given.region.coordinates.items():
+            if self._kinds.get(column, "coordinate") != "coordinate":
+                raise ValueError(
+                    f"condition {name!r}: {column!r} is both a column of its region and a "
+                    f"{self._kinds[column]}; rename the column, or use Observations"
+                )
+            if own.get(column, shape) != shape:
+                raise ValueError(
+                    f"condition {name!r}: one value of {column} has shape {shape} in its region, "
+                    f"but {own[column]} in the domain"
+                )
+            if (
+                column not in own
+                and given.region.size is None
+                and not own.keys() & given.region.coordinates
+            ):
+                raise ValueError(
+                    f"condition {name!r}: no coordinate {column!r}. {suggest(column, own)}"
+                )
+        return given
+
+    def _warn_of_outsiders(self, name: str, region: Region) -> None:
+        table = region.sample(region.size or 0)
+        for coordinate, (low, high) in self.domain.bounds.items():
+            if coordinate in table and coordinate not in self.domain.periods:
+                slack, values = 0.01 * (high - low), table[coordinate]
+                if np.any((values < low - slack) | (values > high + slack)):
+                    warnings.warn(
+                        f"condition {name!r}: {coordinate} runs from {values.min():g} to "
+                        f"{values.max():g}, beyond the domain; are its units right?",
+                        stacklevel=4,
+                    )
+
+    def _check_dependencies(self) -> None:
+        """Every name that is asked for exists, none depends on itself, and none goes unused."""
+        extras = {n: set(term.region.sample(1)) for n, term in self._terms.items()}
+        for columns in extras.values():
+            if any(column.startswith(NORMAL) for column in columns):
+                columns.add("normal")
+        needs = self._needs = dict(self.fields)
+        for name, function in self.definitions.items():
+            if not callable(function):
+                raise TypeError(f"definition {name!r} must be a function, not {function!r:.40}")
+            needs[name] = asked_names(function)
+            self._require(f"definition {name!r}", needs[name], set().union(*extras.values()))
+        for name, inputs in self.fields.items():
+            if not inputs:
+                raise ValueError(f"field {name!r} depends on nothing; make it one of the unknowns")
+            self._require(f"field {name!r}", inputs, set())
+        try:
+            TopologicalSorter(needs).prepare()
+        except CycleError as error:
+            raise ValueError(f"a name depends on itself: {' -> '.join(error.args[1])}") from None
+
+        used: set[str] = set()
+        for name, term in self._terms.items():
+            asked = term.observed if isinstance(term, Measured) else asked_names(term.function)
+            reached = self._reached(asked)
+            self._require(f"condition {name!r}", sorted(reached), extras[name])
+            used |= reached
+        for name in [*self.fields, *self.unknowns]:
+            if name not in used:
+                raise ValueError(f"no condition uses the {self._kinds[name]} {name!r}")
+
+    def _reached(self, names: Iterable[str]) -> set[str]:
+        """These names, and all that they depend on."""
+        reached, waiting = set(), list(names)
+        while waiting:
+            reached.add(name := waiting.pop())
+            waiting += [each for each in self._needs.get(name, []) if each not in reached]
+        return reached
+
+    def _require(self, asker: str, names: Iterable[str], extras: set[str]) -> None:
+        known = [*self._kinds, *sorted(n for n in extras - set(self._kinds) if n.isidentifier())]
+        for name in names:
+            if name == "normal" and name not in known:
+                raise ValueError(f"{asker} asks for `normal`, which only a boundary or a face has")
+            if name not in known:
+                raise ValueError(
+                    f"{asker} asks for {name!r}, which is not defined. {suggest(name, known)}"
+                )
+
+
+def _listed(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _named(what: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise TypeError(f"{what} must be a dict, with names as its keys")
+    return dict(given)
+
+
+def _namespace(**groups: Iterable[str]) -> dict[str, str]:
+    """The kind of each name."""
+    kinds: dict[str, str] = {}
+    for kind, names in groups.items():
+        for name in names:
+            if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name):
+                raise ValueError(f"the {kind} {name!r} must have a name that an argument can have")
+            if name == "normal":
+                raise ValueError("the name 'normal' is reserved for the normal of a boundary")
+            if name in kinds:
+                raise ValueError(f"the name {name!r} is used twice: as {kinds[name]} and as {kind}")
+            kinds[name] = kind
+    return kinds

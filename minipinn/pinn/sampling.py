@@ -1,0 +1,79 @@
+"""How many points each condition gets, and where they go."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minipinn.arguments import require_whole
+from minipinn.backend import Array
+from minipinn.pinn.loss import Columns, Group, Loss
+from minipinn.pinn.problem import Problem
+from minipinn.regions import Region
+from minipinn.regions.columns import take
+from minipinn.spelling import suggest
+
+POINTS_BY_DIMENSION = {1: 512, 2: 4096}  # and 4096 above
+MOST_ROWS = 16384  # a longer table is used a random batch at a time
+CANDIDATES = 8  # for each point of an adaptive draw
+
+
+@dataclass(frozen=True)
+class Redraw:
+    """Draw new points every `every` steps, so that the network cannot fit only the old ones.
+
+    With `adaptive`, interior points are kept with probability ∝ |r| / mean|r| + 1, so that half
+    of them go where the residual r is large.
+
+    >>> every_step = Redraw(every=1, adaptive=False)
+    """
+
+    every: int = 500
+    adaptive: bool = True
+
+    def __post_init__(self) -> None:
+        require_whole("every", self.every)
+
+
+def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> dict[str, int]:
+    """The number of points for each condition."""
+    dimension = problem.domain.dimension
+    chosen = dict(points) if isinstance(points, Mapping) else {}
+    for name, count in chosen.items():
+        if name not in problem.conditions:
+            raise ValueError(f"points: no condition {name!r}. {suggest(name, problem.conditions)}")
+        require_whole(f"points[{name!r}]", count)
+    if points is None or isinstance(points, Mapping):
+        points = POINTS_BY_DIMENSION.get(dimension, 4096)
+    require_whole("points", points)
+
+    def count_for(name: str, region: Region) -> int:
+        if region.size is not None:
+            return min(region.size, chosen.get(name, MOST_ROWS))
+        # A face gets the interior's spacing, four times over.
+        on_face = 4 * points ** (region.dimension / max(dimension, 1))
+        return chosen.get(name, min(points, round(on_face)))
+
+    return {name: int(count_for(name, term.region)) for name, term in problem._terms.items()}
+
+
+def is_interior(loss: Loss, group: Group) -> bool:
+    return group.region.dimension >= loss.model.problem.domain.dimension and not group.is_penalty
+
+
+def draw(loss: Loss, seed: Any, theta: Array = None) -> list[Columns]:
+    """Points for each group. Given θ, the interior ones favour large residuals."""
+    rng = np.random.default_rng(seed)
+    points = []
+    for group in loss.groups:
+        if theta is None or group.region.size is not None or not is_interior(loss, group):
+            points.append(group.region.sample(group.count, rng))
+            continue
+        candidates = group.region.sample(CANDIDATES * group.count, rng)
+        with np.errstate(all="ignore"):
+            sizes = np.linalg.norm(loss.residuals(group, theta, candidates), axis=0)
+            odds = np.nan_to_num(sizes / sizes.mean(), nan=0.0, posinf=0.0) + 1
+        rows = rng.choice(len(odds), group.count, replace=False, p=odds / odds.sum())
+        points.append(take(candidates, rows))
+    return points

@@ -1,0 +1,265 @@
+"""What `solve` returns."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minipinn.engine import jit
+from minipinn.engine.graph import in_order, real
+from minipinn.engine.pointwise import mixing
+from minipinn.engine.primitives import Custom
+from minipinn.engine.tree import Tree, leaves, tree_map
+from minipinn.pinn import archive, figures
+from minipinn.pinn.evaluation import over_points
+from minipinn.pinn.formulas import Formulas
+from minipinn.pinn.model import Scales
+from minipinn.pinn.report import Report
+from minipinn.pinn.scope import Scope, asked_names, call_by_name, opened
+from minipinn.pinn.tables import match_columns
+from minipinn.regions import NORMAL, Region, describe, from_description
+from minipinn.spelling import suggest
+
+ERROR_POINTS = 10_000
+
+
+@dataclass(eq=False, repr=False)
+class Solution:
+    """A trained answer. Print it to see how far it can be trusted.
+
+    params        each network's parameters, under the names of its fields
+    unknowns      the learnt constants
+    history       "step"; "loss", by condition, scaled but unweighted; "unknowns", by name
+    stop_reason   why training stopped
+    warnings      what looks wrong, if anything
+
+    It holds the parameters that did best on fresh points, which need not be the last.
+    """
+
+    params: dict[str, Tree]
+    unknowns: dict[str, Any]
+    history: dict[str, Any]
+    stop_reason: str
+    _domain: Region
+    _fields: list[str]
+    _formulas: Formulas
+    _theta: np.ndarray
+    _scales: Scales
+    _report: Report
+    _points: dict[str, dict[str, np.ndarray]]  # the last training points, by condition
+    _measurements: dict[str, list[dict[str, np.ndarray]]]  # by the name of what was measured
+    _rows: int  # how many points to predict at once
+    _networks: dict[str, Any] = field(default_factory=dict)  # none once saved: they are code
+
+    def __post_init__(self) -> None:
+        self._predict = jit(partial(_values, self._formulas, self._theta))
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._report.warnings)
+
+    def __repr__(self) -> str:
+        steps = len(self.history["step"])
+        return self._report.text(self._fields, steps, self.stop_reason, self.unknowns, self._scales)
+
+    def predict(self, /, **coordinates: Any) -> dict[str, np.ndarray]:
+        """The fields and definitions at these points, by name. The arguments broadcast.
+
+        A field of fewer coordinates can be asked for with just those. Inside a condition, the
+        arguments may be traced, and the result can then be differentiated.
+
+        >>> import minipinn as mp
+        >>> line = mp.Box(x=(0, 1))
+        >>> problem = mp.Problem(line, conditions={"fit": mp.Condition(line, lambda u, x: u - x)})
+        >>> solution = mp.solve(problem, optimizer=mp.SSBroyden(steps=50), progress=False)
+        >>> solution.predict(x=[0.25, 0.5])["u"].round(2)
+        array([0.25, 0.5 ])
+        """
+        formulas = self._formulas
+        needs = {name: formulas.needs([node]) for name, node in formulas.values.items()}
+        names = tuple(name for name in needs if set(needs[name]) <= coordinates.keys())
+        fallback = needs[self._fields[0]] if set(names).isdisjoint(self._fields) else []
+        return self._run(lambda columns: self._predict(names, columns), coordinates, fallback)
+
+    def evaluate(self, expression: str | Callable[..., Any], /, **coordinates: Any) -> Any:
+        """A function of the problem's names, such as `lambda u, x: d(u, x)`, at these points.
+
+        The name of a condition gives its residual, in the user's units; a system gives a tuple.
+        A boundary's normal travels with its sample: `evaluate("flux", **edge.sample(100))`.
+        """
+        formulas = self._formulas
+        if callable(expression):
+            return self._run(jit(partial(self._expression, expression)), coordinates, [])
+        outputs = {name: [node] for name, node in formulas.values.items()} | formulas.conditions
+        if expression not in outputs:
+            raise ValueError(f"no formula for {expression!r}. {suggest(expression, outputs)}")
+        chosen = outputs[expression]
+        f = jit(lambda columns: formulas.on(chosen, self._theta, columns))
+        results = self._run(f, coordinates, formulas.needs(chosen))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def error(self, exact: Mapping[str, Any]) -> dict[str, float]:
+        """‖predicted − exact‖₂ / ‖exact‖₂, for each name in `exact`.
+
+        `exact` holds functions of the coordinates, which are compared on 10,000 points of the
+        domain; or columns, the coordinates among them, with NaN for a gap. It may also hold the
+        true unknowns. Where the exact values are all zero, the error is the root mean square.
+        """
+        errors = {}
+        for name, (predicted, true) in self._beside(exact)[1].items():
+            known = ~np.isnan(true)
+            if not known.any():
+                raise ValueError(f"the exact {name} has no values")
+            size = np.linalg.norm(true[known]) or np.sqrt(known.sum())
+            errors[name] = float(np.linalg.norm((predicted - true)[known]) / size)
+        return errors
+
+    def plot(
+        self,
+        kind: str = "solution",
+        name: str | None = None,
+        *,
+        exact: Mapping[str, Any] | None = None,
+        at: Mapping[str, Any] | None = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw a figure suited to the problem, and return its Matplotlib axes.
+
+        kind    "solution", "slices", "error", "residual", "points", "losses" or "unknowns"
+        name    which field, definition, condition or unknown; by default all the usual ones
+        exact   as for `error`; needed for "error", and drawn beside curves
+        at      coordinates to hold fixed, such as {"t": 0.5}
+        ax      axes to draw on, or one for each panel
+        """
+        return figures.plot(self, kind, name, exact, at, ax)
+
+    def animate(
+        self,
+        name: str | None = None,
+        *,
+        over: str = "t",
+        at: Mapping[str, Any] | None = None,
+        ax: Any = None,
+    ) -> Any:
+        """A Matplotlib animation of a field, as the coordinate `over` runs through its range."""
+        return figures.animate(self, name, over, at, ax)
+
+    def save(self, path: archive.PathLike) -> None:
+        """Write one `.npz` file, which `load` reads without any of the problem's code."""
+        archive.write(path, {"solution": self._to_data()})
+
+    def _beside(self, exact: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The points of comparison, and (predicted, exact) there for each name."""
+        if not hasattr(exact, "keys"):
+            raise TypeError(f"exact must be a dict, such as {{{self._fields[0]!r}: function}}")
+        coordinates, outputs = self._domain.coordinates, [*self._formulas.values, *self.unknowns]
+        headers = match_columns(exact, [*coordinates, *outputs])
+        names = [name for name in outputs if name in headers]
+        strange = [key for key in exact if key not in headers.values()]
+        if not names or any(callable(exact[key]) for key in strange):
+            wrong = strange[0] if strange else ""
+            raise ValueError(f"exact: nothing is called {wrong!r}. {suggest(wrong, outputs)}")
+        points = {name: exact[headers[name]] for name in coordinates if name in headers}
+        if not points:
+            if any(np.ndim(exact[headers[n]]) for n in names if n not in self.unknowns):
+                raise ValueError(f"exact columns need their coordinates: {', '.join(coordinates)}")
+            sample = self._domain.sample(self._domain.size or ERROR_POINTS)
+            points = {name: sample[name] for name in coordinates}
+        pairs = {}
+        for name in names:
+            true = exact[headers[name]]
+            if callable(true):
+                for asked in set(asked_names(true)) - points.keys():
+                    raise ValueError(f"exact {name} asks for {asked!r}. {suggest(asked, points)}")
+                true = call_by_name(true, {key: np.asarray(c) for key, c in points.items()})
+            predicted = (
+                self.unknowns[name] if name in self.unknowns else self.evaluate(name, **points)
+            )
+            if np.shape(true) not in ((), np.shape(predicted)):
+                raise ValueError(
+                    f"exact {name} has shape {np.shape(true)}, but its points have shape "
+                    f"{np.shape(predicted)}"
+                )
+            pairs[name] = np.asarray(predicted), np.broadcast_to(real(true), np.shape(predicted))
+        return points, pairs
+
+    def _expression(self, function: Callable[..., Any], columns: dict[str, Any]) -> Any:
+        def value(name: str, scope: Scope) -> Any:
+            return _values(self._formulas, self._theta, [name], scope.coordinates)[name]
+
+        recipes: dict[str, Any] = {name: partial(value, name) for name in self._formulas.values}
+        recipes |= {name: lambda scope, c=c: c for name, c in self.unknowns.items()}
+        with opened(self._domain.coordinates, columns, recipes) as scope:
+            results = tree_map(scope.per_point, scope.call(function))
+        if lacking := scope.lacking(leaves(results)):
+            raise ValueError(f"the expression needs a value for {', '.join(lacking)}")
+        if culprit := mixing(in_order(leaves(results)), columns.values(), leaves(results)):
+            raise ValueError(f"evaluate works point by point, but {culprit} mixes points")
+        return results
+
+    def _run(self, f: Any, given: dict[str, Any], needed: Iterable[str]) -> Tree:
+        shapes = {name: node.shape[1:] for name, node in self._formulas.inputs.items()}
+        shapes |= {NORMAL + name: shape for name, shape in self._domain.coordinates.items()}
+        for name in given.keys() - shapes.keys():
+            raise ValueError(f"no coordinate {name!r}. {suggest(name, self._domain.coordinates)}")
+        missing = [name for name in needed if name not in given]
+        if missing or not given:
+            raise ValueError(
+                f"a value is needed for {', '.join(missing or self._domain.coordinates)}"
+            )
+        return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows)
+
+    def _to_data(self) -> dict[str, Any]:
+        return {
+            "params": self.params,
+            "unknowns": self.unknowns,
+            "history": self.history,
+            "stop_reason": self.stop_reason,
+            "domain": describe(self._domain),
+            "fields": self._fields,
+            "formulas": self._formulas.to_data(),
+            "theta": self._theta,
+            "scales": self._scales._asdict(),
+            "report": self._report._asdict(),
+            "points": self._points,
+            "measurements": self._measurements,
+            "rows": self._rows,
+        }
+
+
+def _values(formulas: Formulas, theta: Any, names: Iterable[str], columns: Any) -> dict[str, Any]:
+    outputs = formulas.on([formulas.values[name] for name in names], theta, columns)
+    return dict(zip(names, outputs, strict=True))
+
+
+def load(path: archive.PathLike, primitives: Iterable[Any] | Mapping[str, Any] = ()) -> Solution:
+    """Read a saved solution, or the best so far in a checkpoint. Nothing in the file is executed.
+
+    `primitives` lists those made with `elementwise`, if the problem used any.
+    """
+    if not isinstance(primitives, Mapping):
+        primitives = {getattr(op, "name", ""): op for op in primitives}
+    if not all(isinstance(op, Custom) for op in primitives.values()):
+        raise TypeError("primitives must be made with minipinn.elementwise")
+    with archive.reading(path) as content:
+        data = content["solution"]
+        solution = Solution(
+            data["params"],
+            data["unknowns"],
+            data["history"],
+            data["stop_reason"],
+            from_description(data["domain"]),
+            data["fields"],
+            Formulas.from_data(data["formulas"], primitives),
+            data["theta"],
+            Scales(**data["scales"]),
+            Report(**data["report"]),
+            data["points"],
+            data["measurements"],
+            min(max(data["rows"], 1), 4096),
+        )
+        if solution._theta.shape != solution._formulas.theta.shape or not repr(solution):
+            raise ValueError("its parameters do not fit its graph")
+    return solution

@@ -1,0 +1,179 @@
+"""`solve`: from a problem and some options to a trained solution."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from minipinn.arguments import require_choice, require_positive, require_whole
+from minipinn.backend import CPU
+from minipinn.engine.derivative import MODES
+from minipinn.engine.tree import leaves, structure
+from minipinn.optim import LBFGS, Adam, SSBroyden
+from minipinn.optim.base import Optimizer
+from minipinn.pinn.archive import PathLike
+from minipinn.pinn.checkpoint import Checkpoint
+from minipinn.pinn.history import History
+from minipinn.pinn.loop import Loop
+from minipinn.pinn.loss import Loss
+from minipinn.pinn.model import Model
+from minipinn.pinn.problem import Problem
+from minipinn.pinn.progress import Bar, Progress
+from minipinn.pinn.sampling import Redraw, point_counts
+from minipinn.pinn.scaling import choose_scales
+from minipinn.pinn.solution import Solution
+from minipinn.pinn.training import Trainer
+from minipinn.pinn.weighting import Balancing, Causal
+from minipinn.spelling import suggest
+
+DENSE_PARAMETERS = 5000  # beyond this, SSBroyden's matrix costs more than it gains
+THREADED_PARAMETERS = 20_000  # below this, BLAS's threads cost more than they gain
+DEFAULT_REDRAW = Redraw()
+
+
+def solve(
+    problem: Problem,
+    *,
+    net: Any = None,
+    optimizer: Optimizer | Sequence[Optimizer] | None = None,
+    points: int | Mapping[str, int] | None = None,
+    redraw: Redraw | None = DEFAULT_REDRAW,
+    weighting: Causal | Balancing | Sequence[Causal | Balancing] | None = None,
+    derivatives: str = "auto",
+    scale: bool = True,
+    start: Solution | None = None,
+    checkpoint: PathLike | None = None,
+    callback: Callable[[Progress], Any] | None = None,
+    seed: int = 0,
+    dtype: Any = "float64",
+    max_seconds: float | None = None,
+    progress: bool = True,
+) -> Solution:
+    """Train networks until they meet the problem's conditions. Every option has a default.
+
+    net          a network, or a dict with one for each field; by default a small tanh MLP
+    optimizer    one, or several in turn. By default Adam and then SSBroyden, until progress
+                 ends or time is up, and from another start if they stall far from a solution
+    points       in the domain, with fewer on its faces; or a dict by condition
+    redraw       when to draw new points; None keeps the first ones
+    weighting    `Causal`, and one of `GradNorm` and `NTK`
+    derivatives  "forward-over-reverse", "forward", or "auto" for whichever is cheaper
+    scale        whether to bring fields, unknowns and residuals to order one
+    start        an earlier solution, whose parameters to start from
+    checkpoint   a file to save to as training goes, and to resume from if it exists
+    callback     called after each step with a `Progress`; it may return True to stop
+    max_seconds  a limit on the time. Like Ctrl-C, it leaves a usable solution
+
+    >>> import minipinn as mp
+    >>> time = mp.Box(t=(0, 2))
+    >>> decay = mp.Problem(time, conditions={
+    ...     "ode": mp.Condition(time, lambda u, t: mp.d(u, t) + u),
+    ...     "start": mp.Condition(time.face(t=0), lambda u: u - 1),
+    ... })
+    >>> solution = solve(decay, optimizer=mp.SSBroyden(steps=200), progress=False)
+    >>> solution.error({"u": lambda t: np.exp(-t)})["u"] < 1e-5
+    True
+    """
+    started = monotonic()
+    if not isinstance(problem, Problem):
+        raise TypeError(f"solve takes a Problem, not {problem!r:.40}")
+    require_choice("derivatives", derivatives, ("auto", *MODES))
+    require_choice("dtype", getattr(dtype, "__name__", str(dtype)), ("float32", "float64"))
+    require_whole("seed", seed, least=0)
+    if max_seconds is not None:
+        require_positive("max_seconds", max_seconds, or_zero=True)
+    _require_kind("redraw", redraw or None, Redraw, "Redraw(every=500)")
+    _require_kind("start", start, Solution, "an earlier solution, or load(path)")
+    _require_kind("callback", callback, Callable, "a function of one argument")
+    causal, balancing = _weightings(problem, weighting)
+
+    model = Model(problem, _nets_of(start) if net is None else net, dtype)
+    optimizers = _optimizers(optimizer, model, start is not None, max_seconds is not None)
+    warm = start and _warm_start(model, start)
+    small = model.size < THREADED_PARAMETERS
+    with threadpool_limits(1, "blas") if small else nullcontext():
+        loss = Loss(model, point_counts(problem, points), derivatives, CPU, causal)
+        trainer = Trainer(loss, optimizers, redraw or None, balancing, int(seed))
+        options = {"seed": int(seed), "dtype": model.dtype.name, "scale": bool(scale)}
+        options |= {"redraw": trainer.redraw, "weighting": (causal, balancing)}
+        file = None if checkpoint is None else Checkpoint(checkpoint, trainer, options)
+        if saved := file and file.read():
+            run, model.scales, rows = saved
+        else:
+            model.scales = choose_scales(model, start, warm, scale)
+            run, rows = trainer.start(model.initial_vector(seed, warm)), None
+
+        def restart(run: Any) -> Any:
+            return trainer.restarted(run, model.initial_vector([seed, run.attempt + 1]))
+
+        loop = Loop(trainer, History(loss, run, rows), file)
+        limit = np.inf if max_seconds is None else max_seconds
+        return loop.train(
+            run, restart if optimizer is None else None, started, limit, callback, Bar(progress)
+        )
+
+
+def _require_kind(name: str, value: Any, kind: Any, example: str) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise TypeError(f"{name} must be {example}, not {value!r:.40}")
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _weightings(problem: Problem, weighting: Any) -> tuple[Causal | None, Balancing | None]:
+    rules = _listed(weighting)
+    causal = [rule for rule in rules if isinstance(rule, Causal)]
+    balancing = [rule for rule in rules if isinstance(rule, Balancing)]
+    if len(causal) > 1 or len(balancing) > 1 or len(causal + balancing) < len(rules):
+        raise ValueError(
+            f"weighting takes Causal(...) and one of GradNorm() and NTK(), not {rules}"
+        )
+    scalars = [name for name, shape in problem.domain.coordinates.items() if not shape]
+    if causal and (name := causal[0].coordinate) not in scalars:
+        raise ValueError(f"Causal: no coordinate {name!r}. {suggest(name, scalars)}")
+    return next(iter(causal), None), next(iter(balancing), None)
+
+
+def _optimizers(given: Any, model: Model, warm: bool, timed: bool) -> list[Optimizer]:
+    if given is None:
+        steps = 10**9 if timed else 5000
+        second = SSBroyden(steps) if model.size <= DENSE_PARAMETERS else LBFGS(steps)
+        # Adam's first steps would throw a warm start away.
+        return [second] if warm else [Adam(200, learning_rate=3e-3), second]
+    optimizers = _listed(given)
+    for optimizer in optimizers or [given]:
+        _require_kind("optimizer", optimizer, Optimizer, "an optimiser, such as Adam(steps=1000)")
+        optimizer.init(np.zeros(model.size, model.dtype))  # refuse now what would fail later
+    return optimizers
+
+
+def _nets_of(start: Solution | None) -> Any:
+    networks = list(start._networks.values()) if start else []
+    if len({id(each.net) for each in networks}) > 1 or len(
+        {tuple(n.inputs) for n in networks}
+    ) < len(networks):
+        if all(len(each.fields) == 1 for each in networks):
+            return {each.fields[0]: each.net for each in networks}
+        return None
+    return networks[0].net if networks else None
+
+
+def _warm_start(model: Model, start: Solution) -> dict[str, Any]:
+    """The earlier networks' parameters, and such of its unknowns as this problem shares."""
+    shapes = lambda params: (structure(params), [leaf.shape for leaf in leaves(params)])
+    if shapes(start.params) != shapes(model.like["networks"]):
+        trained = "; ".join(f"{label}: {net}" for label, net in start._report.networks.items())
+        raise ValueError(
+            f"start does not fit this problem's networks; it was trained with {trained}"
+        )
+    guesses = model.problem.unknowns
+    same = lambda name: (
+        name in start.unknowns and np.shape(start.unknowns[name]) == guesses[name].shape
+    )
+    unknowns = {name: start.unknowns[name] if same(name) else guesses[name] for name in guesses}
+    return {"networks": start.params, "unknowns": unknowns}

@@ -1,0 +1,167 @@
+"""One step of training, as a function from one `Run` to the next.
+
+A run is never changed in place, and its random draws depend only on the seed and the step. So
+an interrupt cannot leave it half updated, and a saved run goes on exactly as it would have.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from minipinn.backend import Array
+from minipinn.optim.base import Optimizer, State
+from minipinn.optim.quasi_newton import NOT_FINITE, QuasiNewton
+from minipinn.pinn.loss import Columns, Loss
+from minipinn.pinn.sampling import Redraw, draw, is_interior
+from minipinn.pinn.weighting import CHUNK, EMPHASIS, Balancing
+
+COMPLETED = "completed: ran all its steps"
+JUDGE_EVERY = 250  # steps between two looks at the fresh points
+
+
+@dataclass(frozen=True)
+class Run:
+    """Everything that changes during training."""
+
+    theta: Array
+    factors: np.ndarray  # of each result, from balancing
+    step: int = 0
+    stage: int = 0  # which optimiser is at work
+    state: State | None = None  # its state, once it has begun
+    points: list[Columns] | None = None
+    weights: list[float] | None = None  # of each result, as the optimiser now sees them
+    balanced_at: int | None = None
+    best: tuple[Array, np.ndarray, np.ndarray] | None = None  # θ; its fresh and training losses
+    scores: tuple[float, ...] = ()  # the fresh loss at each look, in this attempt
+    attempt: int = 0
+
+
+class Trainer:
+    def __init__(
+        self,
+        loss: Loss,
+        optimizers: Sequence[Optimizer],
+        redraw: Redraw | None,
+        balancing: Balancing | None,
+        seed: int,
+    ) -> None:
+        self.loss, self.optimizers = loss, optimizers
+        self.redraw, self.balancing, self.seed = redraw, balancing, seed
+        self._steppers = [optimizer._stepper(loss.objective) for optimizer in optimizers]
+        self._uploaded: tuple[Any, Any] = (None, None)
+        rng = np.random.default_rng([seed, 0])
+        # Training never sees these, unless a region has no other points to offer.
+        self.fresh = [
+            group.region.sample(
+                group.count
+                if group.is_penalty
+                else min(group.region.size or 8192, 4 * group.count),
+                rng,
+            )
+            for group in loss.groups
+        ]
+
+    def start(self, theta: np.ndarray) -> Run:
+        return Run(self.loss.backend.put(theta), np.ones(len(self.loss.names)))
+
+    def stage_ended(self, run: Run) -> str | None:
+        """Why the present optimiser has finished, if it has."""
+        steps = self.optimizers[run.stage].steps
+        if run.state and run.state.stop_reason:
+            return run.state.stop_reason
+        return COMPLETED if (run.state.step if run.state else 0) >= steps else None
+
+    def next_stage(self, run: Run) -> Run:
+        return replace(self.judged(run), stage=run.stage + 1, state=None)
+
+    def restarted(self, run: Run, theta: np.ndarray) -> Run:
+        """A new attempt from θ. Only the count of steps, and the best so far, carry over."""
+        return replace(self.start(theta), step=run.step, best=run.best, attempt=run.attempt + 1)
+
+    def step(self, run: Run) -> Run:
+        optimizer = self.optimizers[run.stage]
+        # A line search compares losses, so its points and weights may change only at a redraw.
+        searching = isinstance(optimizer, QuasiNewton)
+        if run.state is None or (self.redraw and run.step % self.redraw.every == 0):
+            run = self._redrawn(run, searching)
+        elif not searching:
+            run = replace(run, weights=self.weights(run.step, run.factors))
+
+        points = self._on_device(run.points)
+        theta, state = self._steppers[run.stage](run.theta, run.state, points, run.weights)
+        run = replace(run, theta=theta, state=state)
+        run = replace(run if searching else self._balanced(run), step=run.step + 1)
+        if state.stop_reason and state.stop_reason != NOT_FINITE and self.redraw:
+            # It may have run out of things to learn from these points only.
+            run = self.judged(run)
+            if run.scores[-1] < 0.5 * min(run.scores[:-1], default=np.inf):
+                run = self._redrawn(run, searching)
+        return self.judged(run) if run.step % JUDGE_EVERY == 0 else run
+
+    def weights(self, step: int, factors: Any = 1.0) -> list[float]:
+        terms = self.loss.model.problem._terms
+        own = {name: term.weight_at(step) for name, term in terms.items()}
+        return (factors * np.array([own[name] for name in self.loss.names])).tolist()
+
+    def losses(self, theta: Array, points: Sequence[Columns]) -> np.ndarray:
+        """Each result's unweighted loss on these points."""
+        losses = []
+        for group, columns in zip(self.loss.groups, points, strict=True):
+            results = self.loss.residuals(group, theta, columns)
+            with np.errstate(all="ignore"):
+                losses.append(np.mean(results if group.is_penalty else results**2, axis=1))
+        return np.concatenate(losses)
+
+    def judged(self, run: Run) -> Run:
+        """The run, with its θ as the best if that does better on the fresh points."""
+        weights = np.array(self.weights(run.step))
+
+        def score(losses: np.ndarray) -> float:
+            return float(weights @ losses) if np.isfinite(losses).all() else np.inf
+
+        losses = self.losses(run.theta, self.fresh)
+        best = run.best
+        if best is None or score(losses) <= score(best[1]):
+            best = run.theta, losses, self.losses(run.theta, run.points or self.fresh)
+        return replace(run, best=best, scores=(*run.scores, score(losses)))
+
+    def _redrawn(self, run: Run, searching: bool) -> Run:
+        optimizer, loss, points = self.optimizers[run.stage], self.loss, run.points
+        if points is None or self.redraw:
+            adaptive = points is not None and self.redraw and self.redraw.adaptive
+            points = draw(loss, [self.seed, 1, run.step], run.theta if adaptive else None)
+        if loss.causal:
+            points = [
+                self._in_time_order(group, run.theta, columns, searching)
+                for group, columns in zip(loss.groups, points, strict=True)
+            ]
+        state = optimizer._new_batch(run.state) if run.state else optimizer.init(run.theta)
+        run = replace(run, points=points, state=state)
+        run = self._balanced(run) if searching else run
+        return replace(run, weights=self.weights(run.step, run.factors))
+
+    def _in_time_order(self, group: Any, theta: Array, columns: Columns, hold: bool) -> Columns:
+        causal = self.loss.causal
+        assert causal
+        if not is_interior(self.loss, group) or causal.coordinate not in columns:
+            return columns
+        columns = causal._sorted({name: c for name, c in columns.items() if name != EMPHASIS})
+        if hold:
+            residuals = self.loss.residuals(group, theta, columns)
+            columns[EMPHASIS] = causal._emphasis(residuals, columns.pop(CHUNK))
+        return columns
+
+    def _balanced(self, run: Run) -> Run:
+        rule, last = self.balancing, run.balanced_at
+        if rule is None or (last is not None and run.step // rule.every == last // rule.every):
+            return run
+        on_device = self._on_device(run.points)
+        factors = rule._updated(run.factors, self.loss, run.theta, run.points, on_device)
+        return replace(run, factors=factors, balanced_at=run.step)
+
+    def _on_device(self, points: Any) -> list[Columns]:
+        if self._uploaded[0] is not points:
+            self._uploaded = points, [self.loss.upload(columns) for columns in points]
+        return self._uploaded[1]
