@@ -1,0 +1,18 @@
+"""What each built-in problem consists of."""
+
+from typing import Any, NamedTuple
+
+import minipinn as mp
+
+
+class Example(NamedTuple):
+    """A problem, with what is needed to solve it and to judge the result.
+
+    exact     for `solution.error`: functions of the coordinates, or columns with their
+              coordinates; and the true values of any unknowns
+    options   keywords for `solve`, where the problem departs from the defaults
+    """
+
+    problem: mp.Problem
+    exact: dict[str, Any]
+    options: dict[str, Any]
