@@ -59,7 +59,7 @@ class Checkpoint:
                 differing.append("the steps of an optimizer that has finished")
             if differing:
                 raise archive.Refused(
-                    f"this checkpoint is from a different run; what differs: {', '.join(differing)}."
+                    f"a checkpoint of another run; what differs: {', '.join(differing)}."
                     " Delete it or choose another file, to start afresh"
                 )
             put = self.trainer.loss.backend.put

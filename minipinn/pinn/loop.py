@@ -28,22 +28,23 @@ ATTEMPTS = 4
 
 
 class Loop:
-    def __init__(self, trainer: Trainer, history: History, checkpoint: Checkpoint | None) -> None:
-        self.trainer, self.history, self.checkpoint = trainer, history, checkpoint
-        self.loss, self.model = trainer.loss, trainer.loss.model
+    def __init__(
+        self, trainer: Trainer, history: History, sketch: Sketch, checkpoint: Checkpoint | None
+    ) -> None:
+        self.trainer, self.history, self.sketch = trainer, history, sketch
+        self.loss, self.model, self.checkpoint = trainer.loss, trainer.loss.model, checkpoint
         self.formulas = Formulas.of(self.model)
-        self.sketch = Sketch(self.model)
 
     def train(
         self,
         run: Run,
-        restart: Callable[[Run], Run] | None,
+        restart: Callable[[int], np.ndarray] | None,
         started: float,
         max_seconds: float,
         callback: Callable[[Progress], Any] | None,
         bar: Bar,
     ) -> Solution:
-        """`restart` gives another start after a stall. Without it, the user has set the steps."""
+        """`restart` gives θ for a later attempt. Without it, the user has set the steps."""
         trainer, reason, save_at = self.trainer, None, 0.0
         try:
             while reason is None:
@@ -58,7 +59,7 @@ class Loop:
                         continue
                 elif ended := ended or (restart and self._settled(run)) or None:
                     if restart and self._worth_another_start(run, ended):
-                        run = restart(trainer.judged(run))
+                        run = trainer.restarted(trainer.judged(run), restart(run.attempt + 1))
                         continue
                     reason = ended
                     break
@@ -167,5 +168,5 @@ class Loop:
             _points=points,
             _measurements=measurements,
             _rows=min(4096, 4 * min(group.rows for group in self.loss.groups)),
-            _networks=model.networks,
+            _net=model.net,
         )

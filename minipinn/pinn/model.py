@@ -43,7 +43,7 @@ class Model:
     """Fields that have the same inputs share one network, unless `net` is a dict by field."""
 
     def __init__(self, problem: Problem, net: Any, dtype: Any) -> None:
-        self.problem = problem
+        self.problem, self.net = problem, net
         self.dtype = np.dtype(dtype)
         self.scales = Scales({}, {}, {})
         self.networks = {",".join(each.fields): each for each in _networks(problem, net)}
@@ -64,14 +64,12 @@ class Model:
         params = {"networks": networks, "unknowns": self.problem.unknowns}
         return tree_map(lambda leaf: np.asarray(as_floats(leaf), self.dtype), params)
 
-    def initial_vector(self, seed: Any, given: Tree = None) -> np.ndarray:
-        """θ for new networks and the first guesses, or for the given networks and unknowns."""
-        params = given or self._initial_params(seed)
-        sizes = self.scales.sizes
-        unknowns = [
-            np.divide(value, sizes.get(name, 1)) for name, value in params["unknowns"].items()
-        ]
-        return to_vector([params["networks"], unknowns]).astype(self.dtype)
+    def initial_vector(self, seed: Any, networks: Tree = None, unknowns: Tree = None) -> np.ndarray:
+        """θ for these networks and unknowns; by default, for new ones and the first guesses."""
+        networks = networks or self._initial_params(seed)["networks"]
+        unknowns, sizes = unknowns or self.problem.unknowns, self.scales.sizes
+        scaled = [np.divide(value, sizes.get(name, 1)) for name, value in unknowns.items()]
+        return to_vector([networks, scaled]).astype(self.dtype)
 
     def params(self, theta: Array) -> Tree:
         return from_vector(theta, self.like)

@@ -26,6 +26,7 @@ def at(expression: Array, /, **coordinates: Array) -> Array:
     {'ends': 3.0}
     """
     scope = _scope("at")
+    scope.looks_elsewhere = True
     moves = {}
     for name, value in coordinates.items():
         if name not in scope.coordinates:

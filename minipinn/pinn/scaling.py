@@ -1,78 +1,91 @@
-"""Automatic scaling: solve the problem crudely, then read off how large everything is."""
+"""Automatic scaling: solve the problem crudely, then read off how large everything is.
 
-from typing import NamedTuple
+Training stalls unless each field is multiplied by its typical size and each residual is divided
+by the typical size of its terms. Weights alone cure neither.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from minipinn.pinn.model import Model, Scales
-from minipinn.pinn.sketch import Sketch
-
-ROUNDS = 20
-RIDGE = 1e-10
-
-
-class Fit(NamedTuple):
-    misfit: float
-    c: np.ndarray
-    sizes: np.ndarray
-    residual_sizes: np.ndarray
+from minipinn.pinn.conditions import Measured
+from minipinn.pinn.crude import GOOD_FIT, solve_crudely
+from minipinn.pinn.marching import march
+from minipinn.pinn.model import Scales
+from minipinn.pinn.sketch import Sketch, spread
 
 
-def choose_scales(
-    model: Model, start: object = None, warm: object = None, scale: bool = True
-) -> Scales:
-    if not scale:
-        return model.scales
-    sketch = Sketch(model)
-    start = np.zeros(sketch.size)
-    for name, guess in model.problem.unknowns.items():
-        start[sketch.blocks[name]] = guess
+class Estimate(NamedTuple):
+    """What the crude solution says."""
+
+    scales: Scales
+    unknowns: dict[str, np.ndarray]  # where to start them
+    table: dict[str, np.ndarray] | None = None  # of coordinates and fields, if it is a good one
+    marched: bool = False
+
+
+def estimate(sketch: Sketch) -> Estimate:
+    problem = sketch.model.problem
     with np.errstate(all="ignore"):
-        fit = _fit(sketch, start)
-        if not fit.misfit < 0.01:
-            larger = start.copy()
-            for name in model.problem.fields:
-                larger[sketch.blocks[name]] = 1e4 * fit.c[sketch.blocks[name]]
-            fit = min(fit, _fit(sketch, larger), key=lambda f: f.misfit)
-    offsets = {name: float(values.mean()) for name, values in sketch.fields(fit.c).items()}
-    sizes = dict(zip(sketch.blocks, map(float, fit.sizes), strict=True))
-    return Scales(offsets, sizes, sketch.by_condition(fit.residual_sizes))
+        misfit, c = solve_crudely(sketch)
+        marched = march(sketch) if misfit > 0.1 * GOOD_FIT else None
+        if marched:
+            c = sketch.resembling(marched)
+        table = marched or sketch.inside | sketch.fields(c)
+        values = {name: _trusted_values(sketch, name, table[name]) for name in problem.fields}
+        offsets = {name: float(np.nan_to_num(column.mean())) for name, column in values.items()}
+        sizes: dict[str, Any] = {name: spread(column) for name, column in values.items()}
 
-
-def _fit(sketch: Sketch, c: np.ndarray) -> Fit:
-    for round in range(ROUNDS + 1):
-        residuals, jacobians = sketch.linearise(c)
-        S = np.nan_to_num(sketch.sensitivities(jacobians), posinf=0.0)
-        s = _balanced(S) if round < 5 else _spreads(sketch, c)
-        m = np.sqrt(S**2 @ s**2)
-        usable = [i for i in range(len(m)) if m[i] > 0 and np.isfinite(residuals[i]).all()]
-        if round == ROUNDS or not usable:
-            break
-        weights = [1 / (m[i] * np.sqrt(len(residuals[i]))) for i in usable]
-        r = np.concatenate([w * residuals[i] for w, i in zip(weights, usable, strict=True)])
-        J = np.concatenate([w * jacobians[i] for w, i in zip(weights, usable, strict=True)])
-        J = np.nan_to_num(J, posinf=0, neginf=0)
-        lengths = np.linalg.norm(J, axis=0)
-        lengths[lengths == 0] = 1
-        J = J / lengths
-        ridge = np.full(len(c), RIDGE)
-        for block in sketch.blocks.values():
-            ridge[block.start] = 1e-14
-        c = c - np.linalg.solve(J.T @ J + np.diag(ridge), J.T @ r) / lengths
-    m = np.where(m > 0, m, 1.0)
-    misfit = np.sqrt(sum(np.mean((r / size) ** 2) for r, size in zip(residuals, m, strict=True)))
-    return Fit(misfit if np.isfinite(misfit) else np.inf, c, s, m)
-
-
-def _balanced(S: np.ndarray) -> np.ndarray:
-    rows, columns = np.nonzero(S)
-    A = np.zeros((len(rows), sum(S.shape)))
-    A[np.arange(len(rows)), rows] = A[np.arange(len(rows)), len(S) + columns] = 1
-    return np.exp(np.linalg.lstsq(A, -np.log(S[rows, columns]))[0][len(S) :])
-
-
-def _spreads(sketch: Sketch, c: np.ndarray) -> np.ndarray:
-    fields = [values.std() or 1.0 for values in sketch.fields(c).values()]
-    return np.array(
-        fields + [np.abs(g).max() or 1.0 for g in sketch.model.problem.unknowns.values()]
+        starts = {}
+        for name, guess in problem.unknowns.items():
+            found = c[sketch.blocks[name]].reshape(guess.shape)
+            # The user's guess stands, unless a believable fit puts it out by an order of magnitude.
+            far = ~(abs(np.log10(found / guess)) < 1) & (misfit < 10 * GOOD_FIT)
+            starts[name] = np.where(far, found, guess)
+            c[sketch.blocks[name]] = starts[name]
+        S = sketch.sensitivities(sketch.linearise(c)[1])
+        sizes |= _sizes_of_unknowns(S, sizes, starts)
+        residuals = residual_sizes(sketch, S, sizes)
+    good = marched or misfit < GOOD_FIT
+    return Estimate(
+        Scales(offsets, sizes, residuals), starts, table if good else None, bool(marched)
     )
+
+
+def rescaled(sketch: Sketch, theta: np.ndarray) -> Scales:
+    """For a warm start: the fields keep their scales, and the residuals get theirs afresh."""
+    scales = sketch.model.scales
+    with np.errstate(all="ignore"):
+        S = sketch.sensitivities(sketch.linearise(np.zeros(sketch.size), theta)[1])
+        sizes = {name: scales.sizes.get(name, 1.0) for name in sketch.blocks}
+        return scales._replace(residuals=residual_sizes(sketch, S, sizes))
+
+
+def residual_sizes(sketch: Sketch, S: np.ndarray, sizes: dict[str, Any]) -> dict[str, list[float]]:
+    """mᵢ = √(Σⱼ sⱼ² Sᵢⱼ²), which is how much residual i changes when the fields change wholly."""
+    m = np.sqrt(S**2 @ np.square([np.max(sizes[name]) for name in sketch.blocks]))
+    return sketch.by_condition(np.where((m > 0) & np.isfinite(m), m, 1.0))
+
+
+def _trusted_values(sketch: Sketch, name: str, crude: np.ndarray) -> np.ndarray:
+    """Between sparse noisy measurements a crude fit swings wildly, so there they know better."""
+    terms = [term for term in sketch.terms.values() if isinstance(term, Measured)]
+    columns = [term.measurements(name)[name] for term in terms if name in term.observed]
+    measured = np.concatenate(columns) if columns else np.empty(0)
+    if len(measured) >= 5 and measured.std() > 0 and not 0.3 < crude.std() / measured.std() < 3:
+        return measured
+    return crude
+
+
+def _sizes_of_unknowns(
+    S: np.ndarray, fields: dict[str, float], starts: dict[str, np.ndarray]
+) -> dict[str, Any]:
+    """Each is its starting value; for zero, the size at which its term would begin to matter."""
+    from_fields = np.sqrt(S[:, : len(fields)] ** 2 @ np.square(list(fields.values())))
+    sizes = {}
+    for column, (name, start) in zip(S.T[len(fields) :], starts.items(), strict=True):
+        matters = min(
+            (m / s for m, s in zip(from_fields, column, strict=True) if m * s > 0), default=1.0
+        )
+        sizes[name] = np.where(abs(start) > 1e-3 * matters, abs(start), matters)[()]
+    return sizes

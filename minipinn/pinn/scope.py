@@ -51,6 +51,7 @@ class Scope:
         self.values: dict[str, Any] = dict(columns)
         self.hidden: dict[Node, Callable[[], list[Node]]] = {}  # each field's hidden layers
         self.absent: dict[Node, str] = {}  # stand-ins for coordinates that the points lack
+        self.looks_elsewhere = False  # whether `at` has been used
         first = next(iter(columns.values()))
         self.count, self.dtype = len(first), first.dtype
         normal = {n.removeprefix(NORMAL): c for n, c in columns.items() if n.startswith(NORMAL)}

@@ -42,11 +42,11 @@ class Sketch:
         self.waves = {}
         for name, width in model.widths.items():
             # In many dimensions, each frequency shrinks so that their length does not grow.
-            spread = FREQUENCY * min(1.0, np.sqrt(3 / width))
-            self.waves[name] = (
-                rng.normal(0, spread, (width, TERMS)),
-                rng.uniform(0, 2 * np.pi, TERMS),
-            )
+            deviation = FREQUENCY * min(1.0, np.sqrt(3 / width))
+            frequencies = rng.normal(0, deviation, (width, TERMS))
+            phases, heights = rng.uniform(0, 2 * np.pi, TERMS), np.full(TERMS, np.sqrt(2 / TERMS))
+            frequencies[:, 0], phases[0], heights[0] = 0, 0, 1  # the constant term
+            self.waves[name] = frequencies, phases, heights
 
         lengths = dict.fromkeys(problem.fields, TERMS)
         lengths |= {name: guess.size for name, guess in problem.unknowns.items()}
@@ -56,15 +56,47 @@ class Sketch:
         }
         self.size = int(ends[-1])
         self.names: list[str] = []  # the condition behind each residual
+        self.is_local = True  # until a trace meets `at`
         self._compiled = jit(self._linearise), jit(self._fields)
 
-    def linearise(self, c: np.ndarray, theta: Array = None) -> tuple[list[Array], list[Array]]:
-        """Each residual, shape (N,), and its Jacobian, shape (N, size)."""
-        return self._compiled[0](c, theta, self.points)
+    def linearise(
+        self, c: np.ndarray, theta: Array = None, points: Any = None, window: Any = (0.0, 1.0)
+    ) -> tuple[list[Array], list[Array]]:
+        """Each residual, shape (N,), and its Jacobian, shape (N, size).
+
+        A `window` of (centre, half-width) spends the terms on just that part of z.
+        """
+        return self._compiled[0](c, theta, points or self.points, tuple(window))
 
     def fields(self, c: np.ndarray, theta: Array = None) -> dict[str, np.ndarray]:
         """Each field's values on points of the domain."""
         return self._compiled[1](c, theta, self.inside)
+
+    def sizes(self, c: np.ndarray) -> np.ndarray:
+        """The size of each field, and of each unknown."""
+        unknowns = [np.abs(c[self.blocks[name]]).max() for name in self.model.problem.unknowns]
+        return np.array([*map(spread, self.fields(c).values()), *unknowns])
+
+    def basis(self, name: str, z: np.ndarray) -> np.ndarray:
+        """The matrix that turns c into a field's values at z."""
+        matrix = np.zeros((len(z), self.size))
+        matrix[:, self.blocks[name]] = self._terms(name, z)
+        return matrix
+
+    def resembling(self, table: dict[str, np.ndarray]) -> np.ndarray:
+        """The c whose fields, of one coordinate, come closest to these columns."""
+        ((coordinate, (centre, half)),) = self.model.problem.domain.scales.items()
+        z = (table[coordinate][:, None] - centre) / half
+        c = np.zeros(self.size)
+        for name in self.waves:
+            mean = table[name].mean()
+            c += np.linalg.lstsq(self.basis(name, z), table[name] - mean, rcond=1e-6)[0]
+            c[self.blocks[name].start] += mean
+        return c
+
+    def _terms(self, name: str, z: Array) -> Array:
+        frequencies, phases, heights = self.waves[name]
+        return heights * np.cos(z @ frequencies + phases)
 
     def zero_is_a_solution(self, theta: np.ndarray) -> bool:
         """Whether fields of zero meet every condition, with the unknowns that θ holds."""
@@ -75,48 +107,58 @@ class Sketch:
 
     def sensitivities(self, jacobians: list[np.ndarray]) -> np.ndarray:
         """Sᵢⱼ: the root mean square, over points, of the length of ∂rᵢ/∂(block j of c)."""
-        squares = [np.mean(matrix**2, axis=0) for matrix in jacobians]
-        blocks = self.blocks.values()
-        return np.sqrt([[row[block].sum() for block in blocks] for row in squares]).reshape(
-            len(jacobians), len(blocks)
-        )
+        squares = np.zeros((len(jacobians), self.size))
+        for row, matrix in zip(squares, jacobians, strict=True):
+            finite = matrix[np.isfinite(matrix).all(axis=1)]
+            row += np.sum(finite**2, axis=0) / max(len(finite), 1)
+        starts = [block.start for block in self.blocks.values()]
+        return np.nan_to_num(np.sqrt(np.add.reduceat(squares, starts, axis=1)), posinf=0.0)
 
     def by_condition(self, values: Any) -> dict[str, list[float]]:
         """One number for each residual, sorted under the conditions' names."""
         pairs = list(zip(self.names, values, strict=True))
         return {name: [float(v) for n, v in pairs if n == name] for name in self.terms}
 
-    def _linearise(self, c: Array, theta: Array, points: dict[str, Any]) -> Any:
+    def _linearise(self, c: Array, theta: Array, points: dict[str, Any], window: Any) -> Any:
         def residuals(c: Array) -> list[Array]:
             found = {}
             for name, term in self.terms.items():
-                with derivative_mode("forward"), self._opened(c, theta, points[name]) as scope:
+                with (
+                    derivative_mode("forward"),
+                    self._opened(c, theta, points[name], window) as scope,
+                ):
                     found[name] = term.results(name, scope)
+                self.is_local &= not scope.looks_elsewhere
             self.names = [name for name, parts in found.items() for _ in parts]
             return [part for parts in found.values() for part in parts]
 
         return residuals(c), jacobian(residuals)(c)
 
     def _fields(self, c: Array, theta: Array, points: dict[str, Any]) -> dict[str, Array]:
-        with self._opened(c, theta, points) as scope:
+        with self._opened(c, theta, points, (0.0, 1.0)) as scope:
             return {name: scope[name] for name in self.model.problem.fields}
 
-    def _opened(self, c: Array, theta: Array, columns: dict[str, Array]) -> Any:
+    def _opened(self, c: Array, theta: Array, columns: dict[str, Array], window: Any) -> Any:
         problem = self.model.problem
         recipes = problem._recipes()
         if theta is not None:
             recipes = self.model.recipes(self.model.params(theta))
-        for name, block in self.blocks.items():
-            recipes[name] = partial(self._value, name, c[block], recipes.get(name))
+
+        def value(name: str, base: Callable[[Scope], Array] | None, scope: Scope) -> Array:
+            own = c[self.blocks[name]]
+            if name in self.waves:
+                z = (self.model.inputs(name, scope) - window[0]) / window[1]
+                own = self._terms(name, z) @ own
+            else:
+                own = own.reshape(problem.unknowns[name].shape)
+            return own if base is None else base(scope) + own
+
+        recipes |= {name: partial(value, name, recipes.get(name)) for name in self.blocks}
         return opened(problem.domain.coordinates, columns, recipes)
 
-    def _value(
-        self, name: str, c: Array, base: Callable[[Scope], Array] | None, scope: Scope
-    ) -> Any:
-        if name in self.waves:
-            frequencies, phases = self.waves[name]
-            waves = np.cos(self.model.inputs(name, scope) @ frequencies[:, 1:] + phases[1:])
-            value = c[0] + waves @ c[1:] * np.sqrt(2 / TERMS)
-        else:
-            value = c.reshape(self.model.problem.unknowns[name].shape)
-        return value if base is None else base(scope) + value
+
+def spread(values: np.ndarray) -> float:
+    """The standard deviation; for a constant, a small part of its level; failing that, one."""
+    level, deviation = abs(values.mean()), values.std()
+    size = deviation if deviation > 1e-11 * level else 1e-3 * level
+    return float(size) if 0 < size < np.inf else 1.0

@@ -1,7 +1,7 @@
 """What `solve` returns."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -51,7 +51,7 @@ class Solution:
     _points: dict[str, dict[str, np.ndarray]]  # the last training points, by condition
     _measurements: dict[str, list[dict[str, np.ndarray]]]  # by the name of what was measured
     _rows: int  # how many points to predict at once
-    _networks: dict[str, Any] = field(default_factory=dict)  # none once saved: they are code
+    _net: Any = None  # as given to `solve`; it is code, so a file does not hold it
 
     def __post_init__(self) -> None:
         self._predict = jit(partial(_values, self._formulas, self._theta))

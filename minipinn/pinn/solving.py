@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from minipinn.arguments import require_choice, require_positive, require_whole
 from minipinn.backend import CPU
 from minipinn.engine.derivative import MODES
-from minipinn.engine.tree import leaves, structure
 from minipinn.optim import LBFGS, Adam, SSBroyden
 from minipinn.optim.base import Optimizer
 from minipinn.pinn.archive import PathLike
@@ -23,8 +22,9 @@ from minipinn.pinn.model import Model
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.progress import Bar, Progress
 from minipinn.pinn.sampling import Redraw, point_counts
-from minipinn.pinn.scaling import choose_scales
+from minipinn.pinn.sketch import Sketch
 from minipinn.pinn.solution import Solution
+from minipinn.pinn.starts import Starts
 from minipinn.pinn.training import Trainer
 from minipinn.pinn.weighting import Balancing, Causal
 from minipinn.spelling import suggest
@@ -90,30 +90,25 @@ def solve(
     _require_kind("callback", callback, Callable, "a function of one argument")
     causal, balancing = _weightings(problem, weighting)
 
-    model = Model(problem, _nets_of(start) if net is None else net, dtype)
+    model = Model(problem, start._net if start and net is None else net, dtype)
     optimizers = _optimizers(optimizer, model, start is not None, max_seconds is not None)
-    warm = start and _warm_start(model, start)
-    small = model.size < THREADED_PARAMETERS
-    with threadpool_limits(1, "blas") if small else nullcontext():
+    with threadpool_limits(1, "blas") if model.size < THREADED_PARAMETERS else nullcontext():
         loss = Loss(model, point_counts(problem, points), derivatives, CPU, causal)
         trainer = Trainer(loss, optimizers, redraw or None, balancing, int(seed))
         options = {"seed": int(seed), "dtype": model.dtype.name, "scale": bool(scale)}
         options |= {"redraw": trainer.redraw, "weighting": (causal, balancing)}
         file = None if checkpoint is None else Checkpoint(checkpoint, trainer, options)
-        if saved := file and file.read():
+        saved = file and file.read()
+
+        starts = Starts(Sketch(model), int(seed), scale, start, imitate=optimizer is None)
+        if saved:
             run, model.scales, rows = saved
         else:
-            model.scales = choose_scales(model, start, warm, scale)
-            run, rows = trainer.start(model.initial_vector(seed, warm)), None
-
-        def restart(run: Any) -> Any:
-            return trainer.restarted(run, model.initial_vector([seed, run.attempt + 1]))
-
-        loop = Loop(trainer, History(loss, run, rows), file)
+            run, rows = trainer.start(starts.theta(0)), None
+        loop = Loop(trainer, History(loss, run, rows), starts.sketch, file)
+        restart = starts.theta if optimizer is None else None
         limit = np.inf if max_seconds is None else max_seconds
-        return loop.train(
-            run, restart if optimizer is None else None, started, limit, callback, Bar(progress)
-        )
+        return loop.train(run, restart, started, limit, callback, Bar(progress))
 
 
 def _require_kind(name: str, value: Any, kind: Any, example: str) -> None:
@@ -150,30 +145,3 @@ def _optimizers(given: Any, model: Model, warm: bool, timed: bool) -> list[Optim
         _require_kind("optimizer", optimizer, Optimizer, "an optimiser, such as Adam(steps=1000)")
         optimizer.init(np.zeros(model.size, model.dtype))  # refuse now what would fail later
     return optimizers
-
-
-def _nets_of(start: Solution | None) -> Any:
-    networks = list(start._networks.values()) if start else []
-    if len({id(each.net) for each in networks}) > 1 or len(
-        {tuple(n.inputs) for n in networks}
-    ) < len(networks):
-        if all(len(each.fields) == 1 for each in networks):
-            return {each.fields[0]: each.net for each in networks}
-        return None
-    return networks[0].net if networks else None
-
-
-def _warm_start(model: Model, start: Solution) -> dict[str, Any]:
-    """The earlier networks' parameters, and such of its unknowns as this problem shares."""
-    shapes = lambda params: (structure(params), [leaf.shape for leaf in leaves(params)])
-    if shapes(start.params) != shapes(model.like["networks"]):
-        trained = "; ".join(f"{label}: {net}" for label, net in start._report.networks.items())
-        raise ValueError(
-            f"start does not fit this problem's networks; it was trained with {trained}"
-        )
-    guesses = model.problem.unknowns
-    same = lambda name: (
-        name in start.unknowns and np.shape(start.unknowns[name]) == guesses[name].shape
-    )
-    unknowns = {name: start.unknowns[name] if same(name) else guesses[name] for name in guesses}
-    return {"networks": start.params, "unknowns": unknowns}

@@ -1,0 +1,93 @@
+"""Where training starts, and where it starts again after a stall."""
+
+from typing import Any
+
+import numpy as np
+
+from minipinn.engine.tree import Tree, leaves, structure
+from minipinn.optim import LBFGS, SSBroyden
+from minipinn.optim.broyden import MAX_PARAMETERS
+from minipinn.pinn.model import Model, Scales
+from minipinn.pinn.scaling import Estimate, estimate, rescaled
+from minipinn.pinn.scope import opened
+from minipinn.pinn.sketch import Sketch
+from minipinn.pinn.solution import Solution
+
+IMITATION_STEPS = 600
+
+
+class Starts:
+    """Making one sets the model's scales, from a crude solution or from an earlier solution."""
+
+    def __init__(
+        self, sketch: Sketch, seed: int, scale: bool, earlier: Solution | None, imitate: bool
+    ) -> None:
+        self.sketch, self.seed, self.imitate = sketch, seed, imitate
+        model = sketch.model
+        self.warm = None
+        self.estimate = Estimate(model.scales, model.problem.unknowns)
+        if earlier:
+            model.scales, params = _inherited(model, earlier)
+            self.warm = model.initial_vector(seed, **params)
+            if scale:
+                model.scales = rescaled(sketch, self.warm)
+        elif scale:
+            self.estimate = estimate(sketch)
+            model.scales = self.estimate.scales
+
+    def theta(self, attempt: int) -> np.ndarray:
+        """New networks, which in every other attempt first learn to imitate the crude solution.
+
+        If it took marching to find that, plain networks would most likely fail, so it goes first.
+        """
+        if attempt == 0 and self.warm is not None:
+            return self.warm
+        model, (_, unknowns, table, marched) = self.sketch.model, self.estimate
+        theta = model.initial_vector([self.seed, 2, attempt], unknowns=unknowns)
+        if self.imitate and table and attempt % 2 != marched:
+            return _imitating(model, theta, table)
+        return theta
+
+
+def _imitating(model: Model, theta: np.ndarray, table: dict[str, np.ndarray]) -> np.ndarray:
+    problem = model.problem
+    points = {name: table[name] for name in problem.domain.coordinates}
+
+    def misfit(theta: Any, points: dict[str, Any]) -> Any:
+        with opened(
+            problem.domain.coordinates, points, model.recipes(model.params(theta))
+        ) as scope:
+            errors = [
+                (scope[name] - table[name]) / model.scales.sizes[name] for name in problem.fields
+            ]
+        return sum(np.mean(error**2) for error in errors)
+
+    optimizer = SSBroyden() if model.size <= MAX_PARAMETERS else LBFGS()
+    state = optimizer.init(theta)
+    while state.step < IMITATION_STEPS and not state.stop_reason:
+        theta, state = optimizer.step(misfit, theta, state, points)
+    return theta
+
+
+def _inherited(model: Model, start: Solution) -> tuple[Scales, dict[str, Tree]]:
+    """The earlier solution's scales, networks, and such unknowns as this problem shares."""
+
+    def shapes(params: Tree) -> Any:
+        return structure(params), [leaf.shape for leaf in leaves(params)]
+
+    if shapes(start.params) != shapes(model.like["networks"]):
+        trained = "; ".join(f"{label}: {net}" for label, net in start._report.networks.items())
+        raise ValueError(
+            f"start does not fit this problem's networks; it was trained with {trained}"
+        )
+    unknowns, sizes = dict(model.problem.unknowns), dict(start._scales.sizes)
+    for name, guess in model.problem.unknowns.items():
+        if name in start.unknowns and np.shape(start.unknowns[name]) == guess.shape:
+            unknowns[name] = np.asarray(start.unknowns[name])
+        elif sizes:
+            sizes[name] = np.where(guess, abs(guess), 1.0)[()]
+    sizes = {name: size for name, size in sizes.items() if name in model.problem._kinds}
+    return Scales(start._scales.offsets, sizes, {}), {
+        "networks": start.params,
+        "unknowns": unknowns,
+    }
