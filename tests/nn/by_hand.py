@@ -1,0 +1,61 @@
+"""The layers' formulas written out again, for one point at a time, with loops and `math`."""
+
+import math
+
+import numpy as np
+from scipy.special import expit
+
+from minipinn import tree_map
+
+ACTIVATIONS = {
+    "tanh": math.tanh,
+    "relu": lambda z: max(z, 0.0),
+    "swish": lambda z: z * expit(z),
+    "sin": math.sin,
+}
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+def shaken(params, seed=1):
+    """Parameters with noise added, so that no bias is zero and none can be forgotten unseen."""
+    rng = np.random.default_rng(seed)
+    return tree_map(lambda leaf: leaf + 0.3 * rng.normal(size=leaf.shape), params)
+
+
+def dense(layer, row, act=lambda z: z):
+    biases = layer.get("b", [0.0] * layer["w"].shape[1])
+    return [
+        act(bias + sum(value * layer["w"][i, j] for i, value in enumerate(row)))
+        for j, bias in enumerate(biases)
+    ]
+
+
+def layer_norm(row, epsilon=1e-6):
+    mean = sum(row) / len(row)
+    variance = sum((value - mean) ** 2 for value in row) / len(row)
+    return [(value - mean) / math.sqrt(variance + epsilon) for value in row]
+
+
+def fourier(layer, row):
+    phases = dense({"w": layer["frequencies"]}, row)
+    return [*map(math.cos, phases), *map(math.sin, phases)]
+
+
+def coupled_block(params, row, order, depth, act):
+    """The block's output, and its scales s."""
+    half = len(row) // 2
+    x1, x2 = [row[i] for i in order[:half]], [row[i] for i in order[half:]]
+    gamma = math.log(2) / (2.326 * math.sqrt(depth))
+    inner = dense(params["s"][1], dense(params["s"][0], x1, act), act)
+    s = [math.exp(gamma * value) for value in layer_norm(inner)]
+    t = dense(params["t"][1], dense(params["t"][0], x1, act))
+    return x1 + [s[i] * x2[i] + t[i] for i in range(half)], s
+
+
+def difference_jacobian(f, row, h=1e-6):
+    """The Jacobian of a layer at one point, by central differences."""
+    moves = h * np.eye(len(row))
+    return (f(row + moves) - f(row - moves)).T / (2 * h)

@@ -1,0 +1,189 @@
+"""The value of each layer and network, against its formula."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import kstest, truncnorm
+
+import minipinn as mp
+from minipinn.engine.tree import leaves
+from minipinn.nn.activations import swish
+from tests.engine.running import compiled, interpreted
+from tests.nn import by_hand
+from tests.nn.by_hand import ACTIVATIONS, difference_jacobian, normal, shaken
+
+EMBEDDINGS = pytest.mark.parametrize("embedding", [None, mp.Fourier(2.0)], ids=["plain", "fourier"])
+
+
+def assert_close(actual, expected):
+    assert np.shape(actual) == np.shape(expected)
+    assert_allclose(actual, expected, rtol=1e-10, atol=1e-12)
+
+
+def block_order(block, width):
+    """With zero parameters s = 1 and t = 0, so a block shows its permutation."""
+    zeros = mp.tree_map(np.zeros_like, block.init(width))
+    return block(zeros, np.arange(width, dtype=float)[None])[0].astype(int).tolist()
+
+
+def net_orders(width, depth, permutation_seed=0):
+    """The permutation of each block of a CoupledNet, found in the same way."""
+    net = mp.CoupledNet(width, depth, permutation_seed=permutation_seed)
+    params = mp.tree_map(np.zeros_like, net.init(1, 1))
+    params["input"]["b"] = np.arange(width, dtype=float)
+    rows = [list(range(width))] + [h[0].tolist() for h in net.hidden(params, np.zeros((1, 1)))]
+    return [[rows[i].index(label) for label in rows[i + 1]] for i in range(depth)]
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_dense(bias):
+    layer, x = mp.Dense(bias=bias), normal(5, 3)
+    params = shaken(layer.init(3, 4))
+    assert_close(layer(params, x), [by_hand.dense(params, row) for row in x])
+
+
+@pytest.mark.parametrize("epsilon", [1e-6, 0.5])
+def test_layer_norm(epsilon):
+    x = 3 + normal(5, 4)
+    assert_close(mp.LayerNorm(epsilon)({}, x), [by_hand.layer_norm(row, epsilon) for row in x])
+
+
+@pytest.mark.parametrize("value", [0.0, 3.0])
+def test_layer_norm_of_a_constant_row_is_zero_with_slope_one_over_root_epsilon(value):
+    norm, row = lambda row: mp.LayerNorm()({}, row[None])[0], np.full(4, value)
+    assert_array_equal(norm(row), np.zeros(4))
+    assert_close(mp.jacobian(norm)(row), 1000 * (np.eye(4) - 1 / 4))
+    assert_close(mp.hessian(lambda row: norm(row)[0])(row), np.zeros((4, 4)))
+
+
+def test_fourier():
+    layer, x = mp.Fourier(3.0), normal(5, 2)
+    params = layer.init(2, 6)
+    assert_close(layer(params, x), [by_hand.fourier(params, row) for row in x])
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("depth", [1, 9])
+def test_coupled_block(activation, depth):
+    block, x = mp.CoupledBlock(depth, activation, permutation_seed=3), normal(5, 8)
+    params, order, act = shaken(block.init(8)), block_order(block, 8), ACTIVATIONS[activation]
+    expected = [by_hand.coupled_block(params, row, order, depth, act)[0] for row in x]
+    assert_close(block(params, x), expected)
+
+
+def test_a_block_permutes_by_its_own_seed():
+    first, again, other = (block_order(mp.CoupledBlock(permutation_seed=s), 16) for s in (7, 7, 8))
+    assert sorted(first) == list(range(16)) != first
+    assert first == again != other
+
+
+def test_no_two_blocks_share_a_permutation():
+    orders = net_orders(16, 4, permutation_seed=7) + net_orders(16, 4, permutation_seed=8)
+    assert len(set(map(tuple, orders))) == 8
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("width", [4, 10])
+def test_a_block_keeps_volume_and_stretches_some_direction(activation, width):
+    for seed in range(5):
+        block = mp.CoupledBlock(activation=activation, permutation_seed=seed)
+        params, row = shaken(block.init(width, seed=seed), seed), normal(width, seed=seed)
+        jacobian = mp.jacobian(block, argnums=1)(params, row)
+        estimate = difference_jacobian(lambda x, f=block, p=params: f(p, x), row)
+        assert_allclose(jacobian, estimate, atol=1e-6)
+        assert abs(np.linalg.det(jacobian)) == pytest.approx(1, abs=1e-11)
+        assert np.linalg.norm(jacobian, 2) >= 1
+
+
+@EMBEDDINGS
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_mlp(activation, embedding):
+    net, x = mp.MLP(6, 3, activation, embedding), normal(4, 2)
+    params = shaken(net.init(2, 3))
+    rows = [by_hand.fourier(params["embedding"], row) for row in x] if embedding else x
+    for layer, hidden in zip(params["hidden"], net.hidden(params, x), strict=True):
+        rows = [by_hand.dense(layer, row, ACTIVATIONS[activation]) for row in rows]
+        assert_close(hidden, rows)
+    assert_close(net(params, x), [by_hand.dense(params["output"], row) for row in rows])
+
+
+def test_an_activation_may_be_a_function():
+    net, x = mp.MLP(4, 1, activation=lambda z: np.exp(-z * z)), normal(3, 2)
+    params = shaken(net.init(2, 1))
+    rows = [by_hand.dense(params["hidden"][0], row, lambda z: math.exp(-z * z)) for row in x]
+    assert_close(net(params, x), [by_hand.dense(params["output"], row) for row in rows])
+
+
+@EMBEDDINGS
+@pytest.mark.parametrize("output_scale", ["none", "depth", "max"])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_coupled_net(activation, output_scale, embedding):
+    net, x = mp.CoupledNet(8, 3, activation, output_scale, embedding), normal(4, 2)
+    params, orders, act = shaken(net.init(2, 3)), net_orders(8, 3), ACTIVATIONS[activation]
+    hidden, outputs = net.hidden(params, x), net(params, x)
+    for n, point in enumerate(x):
+        row, scales = (by_hand.fourier if embedding else by_hand.dense)(params["input"], point), []
+        for block, order, ours in zip(params["blocks"], orders, hidden, strict=True):
+            row, s = by_hand.coupled_block(block, row, order, 3, act)
+            scales += s
+            assert_close(ours[n], row)
+        divisor = {"none": 1, "depth": 3, "max": 3 * max(scales)}[output_scale]
+        assert_close(outputs[n], by_hand.dense(params["output"], [h / divisor for h in row]))
+
+
+def test_a_new_coupled_net_has_the_right_slope_at_the_origin():
+    """Zero biases put every LayerNorm at a constant row there."""
+    net = mp.CoupledNet(8, 3)
+    params = net.init(2, 1)
+    estimate = difference_jacobian(lambda x: net(params, x), np.zeros(2), h=1e-9)
+    assert_allclose(mp.jacobian(lambda x: net(params, x))(np.zeros(2)), estimate, rtol=1e-5)
+
+
+@pytest.mark.parametrize("run", [compiled, interpreted])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_swish_does_not_overflow(run, dtype):
+    jet = lambda x: (swish(x), mp.d(swish(x), x), mp.d(swish(x), x, 2))
+    x = np.array([-800, 0, 800], dtype)
+    assert_array_equal(swish(x), [0, 0, 800])
+    assert_array_equal(run(jet, x), [[0, 0, 800], [0, 0.5, 1], [0, 0.5, 0]])
+
+
+@pytest.mark.parametrize(
+    ("layer", "inputs", "outputs", "count"),
+    [
+        (mp.Dense(), 3, 5, 20),
+        (mp.Dense(bias=False), 3, 5, 15),
+        (mp.LayerNorm(), 4, 4, 0),
+        (mp.Fourier(), 3, 8, 12),
+        (mp.CoupledBlock(), 8, 8, 4 * (4 * 4 + 4)),
+        (mp.MLP(20, 3), 2, 1, 921),
+        (mp.MLP(8, 1), 1, 1, 25),
+        (mp.MLP(8, 2, embedding=mp.Fourier()), 2, 1, 8 + 2 * 72 + 9),
+        (mp.CoupledNet(64, 8), 2, 1, 192 + 8 * 4 * (32 * 32 + 32) + 65),
+        (mp.CoupledNet(8, 2, embedding=mp.Fourier()), 2, 3, 8 + 2 * 80 + 27),
+    ],
+)
+def test_parameter_count(layer, inputs, outputs, count):
+    assert sum(leaf.size for leaf in leaves(layer.init(inputs, outputs))) == count
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(200, 200), (40, 1000)])
+def test_weights_start_with_glorot_variance_and_biases_at_zero(inputs, outputs):
+    params, variance = mp.Dense().init(inputs, outputs), 2 / (inputs + outputs)
+    assert params["w"].var() == pytest.approx(variance, rel=0.02)
+    cut_off = truncnorm(-2, 2, scale=math.sqrt(variance / truncnorm(-2, 2).var()))
+    assert kstest(params["w"].ravel(), cut_off.cdf).pvalue > 0.001
+    assert_array_equal(params["b"], np.zeros(outputs))
+
+
+@pytest.mark.parametrize("net", [mp.MLP(128, 2), mp.CoupledNet(128, 2)])
+def test_networks_start_with_glorot_variance_in_every_layer(net):
+    for leaf in leaves(net.init(64, 32)):
+        assert leaf.var() == pytest.approx(2 / sum(leaf.shape) if leaf.ndim == 2 else 0, rel=0.08)
+
+
+def test_frequencies_start_normal_with_deviation_scale():
+    frequencies = mp.Fourier(4.0).init(10, 2000)["frequencies"]
+    assert kstest(frequencies.ravel() / 4, "norm").pvalue > 0.001
