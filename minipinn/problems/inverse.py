@@ -42,7 +42,11 @@ def lotka_volterra(noise: float = 1.0, seed: int = 0) -> Example:
         years,
         fields=["hares", "lynxes"],
         unknowns={"alpha": 1.0, "beta": 0.015, "gamma": 0.4, "delta": 0.05},
-        conditions={"ode": mp.Condition(years, ode), "counts": mp.Observations(counts)},
+        conditions={
+            # The equation is trusted and the counts are not: at equal weights, it bends to noise.
+            "ode": mp.Condition(years, ode, weight=100),
+            "counts": mp.Observations(counts),
+        },
     )
     rates = {"alpha": alpha, "beta": beta, "gamma": gamma, "delta": delta}
     return Example(problem, {**simulate(np.linspace(0, 20, 401)), **rates}, {})
