@@ -1,0 +1,44 @@
+"""A few seconds of training for each problem. `test_accuracy.py` trains in earnest.
+
+Each bound is at least five times the error usually reached, and far below an untrained network's.
+"""
+
+import pytest
+
+import minipinn as mp
+from minipinn import problems
+
+# steps, points, bound on every relative error
+BUDGETS = {
+    "burgers": (800, 700, 0.1),
+    "oscillator": (600, 128, 0.01),
+    "poisson-plate": (400, 256, 0.01),
+    "heat": (400, 256, 0.01),
+    "wave": (1200, 256, 0.2),
+    "beam": (300, 64, 0.02),
+    "kovasznay": (600, 256, 0.1),
+    "schrodinger": (800, 400, 0.1),
+    "integro-differential": (300, 64, 0.01),
+    "lotka-volterra": (1200, 128, 0.2),
+    "burgers-viscosity": (500, 400, 0.02),
+    "conductivity": (300, 256, 0.02),
+}
+
+
+@pytest.mark.parametrize("name", problems.NAMES)
+def test_brief_training_approaches_the_exact_solution(name):
+    problem, exact, options = problems.get(name)
+    steps, points, bound = BUDGETS[name]
+    if name == "burgers":  # the shock itself takes minutes to resolve
+        exact = {key: column[abs(exact["x"]) > 0.2] for key, column in exact.items()}
+    solution = mp.solve(
+        problem,
+        net=mp.MLP(width=12, depth=3),
+        optimizer=[mp.Adam(steps=100, learning_rate=3e-3), mp.SSBroyden(steps=steps)],
+        points=points,
+        redraw=mp.Redraw(every=100),  # so few points are soon overfitted
+        progress=False,
+        **options,
+    )
+    errors = solution.error(exact)
+    assert all(error < bound for error in errors.values()), errors
