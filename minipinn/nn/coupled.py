@@ -14,7 +14,15 @@ import numpy as np
 from minipinn.arguments import require_choice, require_whole
 from minipinn.backend import Array
 from minipinn.nn.activations import Activation, activation_function
-from minipinn.nn.layers import Dense, LayerNorm, Params, Seed, require_same_width
+from minipinn.nn.layers import (
+    Dense,
+    LayerNorm,
+    Params,
+    Seed,
+    require_depth,
+    require_layer,
+    require_same_width,
+)
 
 NORMAL_99TH_PERCENTILE = 2.326
 
@@ -88,6 +96,7 @@ class CoupledNet:
         _require_two_halves(self.width)
         require_choice("output_scale", self.output_scale, ("none", "depth", "max"))
         CoupledBlock(self.depth, self.activation, self.permutation_seed)  # checks these three
+        require_layer("embedding", self.embedding or Dense())
 
     def init(self, inputs: int, outputs: int, seed: Seed = 0) -> Params:
         rng = np.random.default_rng(seed)
@@ -103,7 +112,7 @@ class CoupledNet:
 
     def __call__(self, params: Params, x: Array) -> Array:
         outputs, scales = self._outputs_and_scales(params, x)
-        h = outputs[-1] if self.output_scale == "none" else outputs[-1] / self.depth
+        h = outputs[-1] if self.output_scale == "none" else outputs[-1] / int(self.depth)
         if self.output_scale == "max":
             # At each point, not over the batch: a prediction must not depend on other points.
             h = h / np.concatenate(scales, axis=-1).max(axis=-1, keepdims=True)
@@ -114,6 +123,7 @@ class CoupledNet:
         return [CoupledBlock(self.depth, self.activation, first + i) for i in range(self.depth)]
 
     def _outputs_and_scales(self, params: Params, x: Array) -> tuple[list[Array], list[Array]]:
+        require_depth(self.depth, params["blocks"])
         h = (self.embedding or Dense())(params["input"], x)
         outputs, scales = [], []
         for block, block_params in zip(self._blocks(), params["blocks"], strict=True):

@@ -66,7 +66,7 @@ class LayerNorm:
     def __call__(self, params: Params, x: Array) -> Array:
         centred = x - x.mean(axis=-1, keepdims=True)
         variance = (centred**2).mean(axis=-1, keepdims=True)
-        return centred * (1 / np.sqrt(variance + self.epsilon))  # one division a row
+        return centred * (1 / np.sqrt(variance + float(self.epsilon)))  # one division a row
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,18 @@ def require_same_width(layer: str, inputs: int, outputs: int | None) -> None:
     require_whole("inputs", inputs)
     if outputs not in (None, inputs):
         raise ValueError(f"{layer} keeps its width, so it cannot map {inputs} to {outputs}")
+
+
+def require_layer(name: str, layer: Any) -> None:
+    if isinstance(layer, type) or not (callable(layer) and hasattr(layer, "init")):
+        raise TypeError(
+            f"{name} must have an `init` and a call, as MLP() and Fourier() do, not {layer!r:.40}"
+        )
+
+
+def require_depth(depth: int, layers: list[Params]) -> None:
+    if len(layers) != depth:
+        raise ValueError(f"these parameters are for depth {len(layers)}, not depth {depth}")
 
 
 def _project(x: Array, matrix: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from minipinn.arguments import require_whole
 from minipinn.backend import Array
 from minipinn.nn.activations import Activation, activation_function
-from minipinn.nn.layers import Dense, Params, Seed
+from minipinn.nn.layers import Dense, Params, Seed, require_depth, require_layer
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class MLP:
         require_whole("width", self.width)
         require_whole("depth", self.depth)
         activation_function(self.activation)
+        require_layer("embedding", self.embedding or Dense())
 
     def init(self, inputs: int, outputs: int, seed: Seed = 0) -> Params:
         rng = np.random.default_rng(seed)
@@ -46,6 +47,7 @@ class MLP:
 
     def hidden(self, params: Params, x: Array) -> list[Array]:
         """The activations of each hidden layer, of shape (N, width)."""
+        require_depth(self.depth, params["hidden"])
         activate = activation_function(self.activation)
         h = x if self.embedding is None else self.embedding(params["embedding"], x)
         layers = []

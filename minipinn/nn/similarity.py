@@ -38,10 +38,11 @@ def similarity_loss(
         """D / 2σ, of shape (width, width)."""
         if distance == "l1":
             distances = abs(features[:, :, None] + sign * features[:, None, :]).mean(axis=0)
-        else:  # (a ± b)² = a² + b² ± 2ab needs only one matrix product
-            squares = (features**2).mean(axis=0)
-            products = features.T @ features / len(features)
+        else:  # a² + b² ± 2ab needs only one matrix product, but cancels too much for float32
+            precise = features.astype(float)
+            squares, products = (precise**2).mean(axis=0), precise.T @ precise / len(features)
             distances = squares[:, None] + squares[None, :] + 2 * sign * products
+            distances = distances.astype(np.result_type(features.dtype, np.float32))
         return distances / (2 * float(sigma))
 
     if form == "paper":

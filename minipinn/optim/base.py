@@ -26,6 +26,7 @@ class State(NamedTuple):
     loss: Array = None  # at the parameters that the last step started from
     extra: Tree = None  # whatever else the objective returned there
     stop_reason: str | None = None  # set when a step could make no progress
+    layout: Any = None  # whose state this is, and the shapes of the parameters, as text
     compiled: Any = None
 
 
@@ -42,7 +43,9 @@ class Optimizer:
         """The state before the first step."""
         if not leaves(params):
             raise ValueError("there are no parameters to optimise")
-        return State(self._start(tree_map(as_floats, params)), compiled=_Compiled())
+        params = tree_map(as_floats, params)
+        layout = type(self).__name__, tree_map(lambda leaf: str(leaf.shape), params)
+        return State(self._start(params), layout=layout, compiled=_Compiled())
 
     def step(
         self, loss: Callable[..., Array], params: Tree, state: State, *batch: Any
@@ -52,11 +55,13 @@ class Optimizer:
         The loss is compiled at its first step after `init`, which freezes the values that it
         closes over. Pass in `batch` whatever changes from step to step.
         """
-        compiled = state.compiled
+        (owner, shapes), compiled = state.layout, state.compiled
+        if owner != type(self).__name__:
+            raise ValueError(f"this state is {owner}'s; get one from {type(self).__name__}'s init")
         if compiled.key != (self, loss):
             objective = value_and_grad(lambda *args: (loss(*args), None), has_aux=True)
             compiled.key, compiled.advance = (self, loss), self._loop_stepper(objective)
-        return compiled.advance(tree_map(as_floats, params), state, *batch)
+        return compiled.advance(tree_map(_checked, shapes, params), state, *batch)
 
     def _start(self, params: Tree) -> dict[str, Any]:
         """The first contents of the state's memory."""
@@ -89,6 +94,13 @@ def as_floats(leaf: Any) -> Array:
     """A parameter as an array of floats."""
     array = real(leaf)
     return array if array.dtype.kind == "f" else array.astype(float)
+
+
+def _checked(shape: str, leaf: Any) -> Array:
+    array = as_floats(leaf)
+    if str(array.shape) != shape:
+        raise ValueError(f"a parameter has shape {array.shape}, but init saw shape {shape}")
+    return array
 
 
 def zeros_like(leaf: Array) -> Array:

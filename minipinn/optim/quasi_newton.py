@@ -85,7 +85,8 @@ class QuasiNewton(Optimizer):
                 reason = STAGNATED
             else:
                 x, memory = found
-        return x, State(memory, state.step + 1, loss, extra, reason, state.compiled)
+        state = state._replace(memory=memory, loss=loss, extra=extra, stop_reason=reason)
+        return x, state._replace(step=state.step + 1)
 
     def _search(self, evaluate: Any, x: Array, memory: dict[str, Any]) -> Any:
         """The next point and the memory there, or None if nothing lower was found."""
@@ -100,8 +101,9 @@ class QuasiNewton(Optimizer):
             (loss, _), gradient = there = evaluate(moved)
             return Trial(length, float(loss), float(gradient @ direction), (moved, there))
 
-        if inverse is None:  # the identity knows nothing of scale, so move a distance of one
-            length = (-start.slope) ** -0.5
+        if inverse is None:
+            # The identity knows nothing of scale: move a distance of one, or enough to be felt.
+            length = max((-start.slope) ** -0.5, -1e-3 * abs(start.loss) / start.slope)
         else:  # expect the same drop as last time, which saves a third of all evaluations
             length = min(1.0, -2.02 * memory["drop"] / start.slope or 1.0)
         trial = strong_wolfe(attempt, start, length)

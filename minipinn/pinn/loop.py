@@ -15,8 +15,8 @@ from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.history import History
 from minipinn.pinn.progress import Bar, Progress
 from minipinn.pinn.report import Report, assess
-from minipinn.pinn.sketch import Sketch
 from minipinn.pinn.solution import Solution
+from minipinn.pinn.starts import Starts
 from minipinn.pinn.training import COMPLETED, JUDGE_EVERY, Run, Trainer
 
 INTERRUPTED = "interrupted by Ctrl-C"
@@ -29,53 +29,37 @@ ATTEMPTS = 4
 
 class Loop:
     def __init__(
-        self, trainer: Trainer, history: History, sketch: Sketch, checkpoint: Checkpoint | None
+        self, trainer: Trainer, history: History, starts: Starts, checkpoint: Checkpoint | None
     ) -> None:
-        self.trainer, self.history, self.sketch = trainer, history, sketch
+        self.trainer, self.history, self.starts = trainer, history, starts
         self.loss, self.model, self.checkpoint = trainer.loss, trainer.loss.model, checkpoint
         self.formulas = Formulas.of(self.model)
+        self._save_at = 0.0  # at once, so that a bad path costs no training
 
     def train(
         self,
         run: Run,
-        restart: Callable[[int], np.ndarray] | None,
         started: float,
         max_seconds: float,
         callback: Callable[[Progress], Any] | None,
         bar: Bar,
     ) -> Solution:
-        """`restart` gives θ for a later attempt. Without it, the user has set the steps."""
-        trainer, reason, save_at = self.trainer, None, 0.0
+        reason = None
         try:
-            while reason is None:
-                if self.checkpoint and monotonic() >= save_at:
-                    began = monotonic()
-                    self._save(run)
-                    save_at = monotonic() + max(CHECKPOINT_SECONDS, 20 * (monotonic() - began))
-                ended = trainer.stage_ended(run)
-                if run.stage + 1 < len(trainer.optimizers):
-                    if ended:
-                        run = trainer.next_stage(run)
-                        continue
-                elif ended := ended or (restart and self._settled(run)) or None:
-                    if restart and self._worth_another_start(run, ended):
-                        run = trainer.restarted(trainer.judged(run), restart(run.attempt + 1))
-                        continue
-                    reason = ended
-                    break
-                if monotonic() - started >= max_seconds:
+            while not reason:
+                self._save_if_due(run)
+                run, reason = self._ready(run)
+                if not reason and monotonic() - started >= max_seconds:
                     reason = f"out of time: reached max_seconds={max_seconds:g}"
+                if reason:
                     break
-
-                after = trainer.step(run)
+                after = self.trainer.step(run)
                 self.history.add(run, after)
                 run = after
                 progress = self._progress(run, started)
-                if self.history.failure:
-                    break
                 if bar.is_due():
                     bar.show(self._fraction(run, progress, max_seconds), self._label(run), progress)
-                if callback and callback(progress) in (True, np.True_):
+                if callback and not self.history.failure and _says_stop(callback(progress)):
                     reason = "stopped by the callback"
         except KeyboardInterrupt:  # a second one, from here on, goes through
             reason = INTERRUPTED
@@ -102,10 +86,36 @@ class Loop:
             self.checkpoint.write(solution, run, self.history.table(run.step))
         return solution
 
-    def _save(self, run: Run) -> None:
-        rows = self.history.table(run.step)
-        if self.checkpoint and not self.history.failure:
-            self.checkpoint.write(self._solution(run, "still training", run.step), run, rows)
+    def _ready(self, run: Run) -> tuple[Run, str | None]:
+        """The run, moved on to the next optimiser or attempt if one is due; or why it is over."""
+        trainer, history = self.trainer, self.history
+        may_retry = self.starts.automatic and run.attempt + 1 < ATTEMPTS
+        if history.failure:
+            # If a crude solution exists, then the fault lay with this start, not the problem.
+            if not (may_retry and self.starts.estimate.table):
+                return run, "not finite"
+            run, history.failure = history.failure[0], None
+            return self._restarted(run), None
+        while trainer.stage_ended(run) and run.stage + 1 < len(trainer.optimizers):
+            run = trainer.next_stage(run)
+        reason = trainer.stage_ended(run) or (self._settled(run) if self.starts.automatic else None)
+        if reason and reason != COMPLETED and may_retry:
+            judged = trainer.judged(run)
+            if self._report(judged).unmet:
+                return self._restarted(judged), None
+        return run, reason
+
+    def _restarted(self, run: Run) -> Run:
+        """Only the count of steps, and the best so far, carry over."""
+        fresh = self.trainer.start(*self.starts.theta(run.attempt + 1))
+        return replace(fresh, step=run.step, best=run.best, attempt=run.attempt + 1)
+
+    def _save_if_due(self, run: Run) -> None:
+        if self.checkpoint and (began := monotonic()) >= self._save_at:
+            rows = self.history.table(run.step)
+            if not self.history.failure:
+                self.checkpoint.write(self._solution(run, "still training", run.step), run, rows)
+            self._save_at = monotonic() + max(CHECKPOINT_SECONDS, 20 * (monotonic() - began))
 
     def _settled(self, run: Run) -> str | None:
         if run.step % JUDGE_EVERY or not run.best or not run.state:
@@ -116,11 +126,6 @@ class Loop:
         if before and min(recent) > min(before) - 0.1 * abs(min(before)):
             return "stagnated: the residuals on fresh points have stopped falling"
         return None
-
-    def _worth_another_start(self, run: Run, ended: str) -> bool:
-        if ended == COMPLETED or run.attempt + 1 >= ATTEMPTS:
-            return False
-        return bool(self._report(self.trainer.judged(run)).unmet)
 
     def _progress(self, run: Run, started: float) -> Progress:
         now = lambda: self._solution(replace(run, best=None), "still training", run.step)
@@ -138,7 +143,9 @@ class Loop:
     def _report(self, run: Run) -> Report:
         assert run.best
         theta, fresh, training = run.best
-        return assess(self.sketch, self.loss.names, self.loss.backend.fetch(theta), training, fresh)
+        return assess(
+            self.starts.sketch, self.loss.names, self.loss.backend.fetch(theta), training, fresh
+        )
 
     def _solution(self, run: Run, reason: str, steps: int) -> Solution:
         run = self.trainer.judged(run)
@@ -170,3 +177,8 @@ class Loop:
             _rows=min(4096, 4 * min(group.rows for group in self.loss.groups)),
             _net=model.net,
         )
+
+
+def _says_stop(answer: Any) -> bool:
+    """Only True does: a callback such as `lambda p: log.write(...)` returns a number."""
+    return isinstance(answer, bool | np.bool_) and bool(answer)

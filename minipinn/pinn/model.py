@@ -16,10 +16,14 @@ import numpy as np
 from minipinn.backend import Array
 from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.nn import MLP
+from minipinn.nn.layers import require_layer
 from minipinn.optim.base import as_floats, from_vector, to_vector
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.scope import Scope, opened, stand_ins
 from minipinn.spelling import suggest
+
+# Small, because a quasi-Newton optimiser gets more from steps than from parameters.
+DEFAULT_NET = MLP(width=20, depth=3)
 
 
 class Scales(NamedTuple):
@@ -143,7 +147,7 @@ def _networks(problem: Problem, net: Any) -> list[Network]:
         for name in net.keys() - problem.fields.keys():
             raise ValueError(f"net: no field {name!r}. {suggest(name, problem.fields)}")
         networks = [
-            Network(net[name] if name in net else default_net(1), [name], inputs)
+            Network(net[name] if name in net else DEFAULT_NET, [name], inputs)
             for name, inputs in problem.fields.items()
         ]
     else:
@@ -151,19 +155,9 @@ def _networks(problem: Problem, net: Any) -> list[Network]:
         for name, inputs in problem.fields.items():
             sharing.setdefault(tuple(inputs), []).append(name)
         networks = [
-            Network(default_net(len(fields)) if net is None else net, fields, list(inputs))
+            Network(DEFAULT_NET if net is None else net, fields, list(inputs))
             for inputs, fields in sharing.items()
         ]
     for network in networks:
-        if isinstance(network.net, type) or not (
-            callable(network.net) and hasattr(network.net, "init")
-        ):
-            raise TypeError(
-                f"net must be a network, such as MLP(width=20, depth=3), not {network.net!r:.40}"
-            )
+        require_layer("net", network.net)
     return networks
-
-
-def default_net(outputs: int) -> MLP:
-    """Small, because a quasi-Newton optimiser gets more from steps than from parameters."""
-    return MLP(width=20, depth=3)

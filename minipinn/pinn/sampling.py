@@ -29,7 +29,7 @@ class Redraw:
     >>> every_step = Redraw(every=1, adaptive=False)
     """
 
-    every: int = 500
+    every: int = 250
     adaptive: bool = True
 
     def __post_init__(self) -> None:

@@ -85,30 +85,29 @@ def solve(
     require_whole("seed", seed, least=0)
     if max_seconds is not None:
         require_positive("max_seconds", max_seconds, or_zero=True)
-    _require_kind("redraw", redraw or None, Redraw, "Redraw(every=500)")
+    _require_kind("redraw", redraw or None, Redraw, "Redraw(every=250)")
     _require_kind("start", start, Solution, "an earlier solution, or load(path)")
     _require_kind("callback", callback, Callable, "a function of one argument")
     causal, balancing = _weightings(problem, weighting)
 
     model = Model(problem, start._net if start and net is None else net, dtype)
-    optimizers = _optimizers(optimizer, model, start is not None, max_seconds is not None)
+    optimizers = _optimizers(optimizer, model, max_seconds is not None)
     with threadpool_limits(1, "blas") if model.size < THREADED_PARAMETERS else nullcontext():
         loss = Loss(model, point_counts(problem, points), derivatives, CPU, causal)
-        trainer = Trainer(loss, optimizers, redraw or None, balancing, int(seed))
+        trainer = Trainer(loss, optimizers, redraw or None, balancing, int(seed), bool(scale))
         options = {"seed": int(seed), "dtype": model.dtype.name, "scale": bool(scale)}
         options |= {"redraw": trainer.redraw, "weighting": (causal, balancing)}
         file = None if checkpoint is None else Checkpoint(checkpoint, trainer, options)
         saved = file and file.read()
 
-        starts = Starts(Sketch(model), int(seed), scale, start, imitate=optimizer is None)
+        starts = Starts(Sketch(model), int(seed), scale, start, automatic=optimizer is None)
         if saved:
             run, model.scales, rows = saved
         else:
-            run, rows = trainer.start(starts.theta(0)), None
-        loop = Loop(trainer, History(loss, run, rows), starts.sketch, file)
-        restart = starts.theta if optimizer is None else None
+            run, rows = trainer.start(*starts.theta(0)), None
+        loop = Loop(trainer, History(loss, run, rows), starts, file)
         limit = np.inf if max_seconds is None else max_seconds
-        return loop.train(run, restart, started, limit, callback, Bar(progress))
+        return loop.train(run, started, limit, callback, Bar(progress))
 
 
 def _require_kind(name: str, value: Any, kind: Any, example: str) -> None:
@@ -134,12 +133,11 @@ def _weightings(problem: Problem, weighting: Any) -> tuple[Causal | None, Balanc
     return next(iter(causal), None), next(iter(balancing), None)
 
 
-def _optimizers(given: Any, model: Model, warm: bool, timed: bool) -> list[Optimizer]:
+def _optimizers(given: Any, model: Model, timed: bool) -> list[Optimizer]:
     if given is None:
         steps = 10**9 if timed else 5000
         second = SSBroyden(steps) if model.size <= DENSE_PARAMETERS else LBFGS(steps)
-        # Adam's first steps would throw a warm start away.
-        return [second] if warm else [Adam(200, learning_rate=3e-3), second]
+        return [Adam(200, learning_rate=3e-3), second]
     optimizers = _listed(given)
     for optimizer in optimizers or [given]:
         _require_kind("optimizer", optimizer, Optimizer, "an optimiser, such as Adam(steps=1000)")

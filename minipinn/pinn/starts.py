@@ -17,12 +17,15 @@ IMITATION_STEPS = 600
 
 
 class Starts:
-    """Making one sets the model's scales, from a crude solution or from an earlier solution."""
+    """Making one sets the model's scales, from a crude solution or from an earlier solution.
+
+    `automatic` means that the user has left the optimisers, and so the whole recipe, to us.
+    """
 
     def __init__(
-        self, sketch: Sketch, seed: int, scale: bool, earlier: Solution | None, imitate: bool
+        self, sketch: Sketch, seed: int, scale: bool, earlier: Solution | None, automatic: bool
     ) -> None:
-        self.sketch, self.seed, self.imitate = sketch, seed, imitate
+        self.sketch, self.seed, self.automatic = sketch, seed, automatic
         model = sketch.model
         self.warm = None
         self.estimate = Estimate(model.scales, model.problem.unknowns)
@@ -35,18 +38,19 @@ class Starts:
             self.estimate = estimate(sketch)
             model.scales = self.estimate.scales
 
-    def theta(self, attempt: int) -> np.ndarray:
-        """New networks, which in every other attempt first learn to imitate the crude solution.
+    def theta(self, attempt: int) -> tuple[np.ndarray, bool]:
+        """θ, and whether it is already near a solution, so that Adam would only disturb it.
 
-        If it took marching to find that, plain networks would most likely fail, so it goes first.
+        In every other attempt, new networks first learn to imitate the crude solution. If it
+        took marching to find that, plain networks would most likely fail, so it goes first.
         """
         if attempt == 0 and self.warm is not None:
-            return self.warm
+            return self.warm, self.automatic
         model, (_, unknowns, table, marched) = self.sketch.model, self.estimate
         theta = model.initial_vector([self.seed, 2, attempt], unknowns=unknowns)
-        if self.imitate and table and attempt % 2 != marched:
-            return _imitating(model, theta, table)
-        return theta
+        if self.automatic and table and attempt % 2 != marched:
+            return _imitating(model, theta, table), True
+        return theta, False
 
 
 def _imitating(model: Model, theta: np.ndarray, table: dict[str, np.ndarray]) -> np.ndarray:

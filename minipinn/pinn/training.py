@@ -13,12 +13,16 @@ import numpy as np
 from minipinn.backend import Array
 from minipinn.optim.base import Optimizer, State
 from minipinn.optim.quasi_newton import NOT_FINITE, QuasiNewton
+from minipinn.pinn.conditions import Condition, Measured
 from minipinn.pinn.loss import Columns, Loss
 from minipinn.pinn.sampling import Redraw, draw, is_interior
 from minipinn.pinn.weighting import CHUNK, EMPHASIS, Balancing
 
 COMPLETED = "completed: ran all its steps"
 JUDGE_EVERY = 250  # steps between two looks at the fresh points
+
+QUIET = 1e-6  # a scaled misfit below this is taken for no noise at all
+LEAST_TRUST = 2e-4
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Run:
     best: tuple[Array, np.ndarray, np.ndarray] | None = None  # θ; its fresh and training losses
     scores: tuple[float, ...] = ()  # the fresh loss at each look, in this attempt
     attempt: int = 0
+    trust: float = 1.0  # a factor on the observations, which falls if they prove noisy
+    misfit: float = np.inf  # their loss at the last redraw
 
 
 class Trainer:
@@ -46,9 +52,14 @@ class Trainer:
         redraw: Redraw | None,
         balancing: Balancing | None,
         seed: int,
+        allow_for_noise: bool,
     ) -> None:
         self.loss, self.optimizers = loss, optimizers
         self.redraw, self.balancing, self.seed = redraw, balancing, seed
+        terms = loss.model.problem._terms
+        self._measured = np.array([isinstance(terms[name], Measured) for name in loss.names])
+        self._equations = np.array([isinstance(terms[name], Condition) for name in loss.names])
+        self._allow_for_noise = allow_for_noise and self._measured.any() and not balancing
         self._steppers = [optimizer._stepper(loss.objective) for optimizer in optimizers]
         self._uploaded: tuple[Any, Any] = (None, None)
         rng = np.random.default_rng([seed, 0])
@@ -63,8 +74,9 @@ class Trainer:
             for group in loss.groups
         ]
 
-    def start(self, theta: np.ndarray) -> Run:
-        return Run(self.loss.backend.put(theta), np.ones(len(self.loss.names)))
+    def start(self, theta: np.ndarray, skip_ahead: bool = False) -> Run:
+        stage = len(self.optimizers) - 1 if skip_ahead else 0
+        return Run(self.loss.backend.put(theta), np.ones(len(self.loss.names)), stage=stage)
 
     def stage_ended(self, run: Run) -> str | None:
         """Why the present optimiser has finished, if it has."""
@@ -76,10 +88,6 @@ class Trainer:
     def next_stage(self, run: Run) -> Run:
         return replace(self.judged(run), stage=run.stage + 1, state=None)
 
-    def restarted(self, run: Run, theta: np.ndarray) -> Run:
-        """A new attempt from θ. Only the count of steps, and the best so far, carry over."""
-        return replace(self.start(theta), step=run.step, best=run.best, attempt=run.attempt + 1)
-
     def step(self, run: Run) -> Run:
         optimizer = self.optimizers[run.stage]
         # A line search compares losses, so its points and weights may change only at a redraw.
@@ -87,7 +95,7 @@ class Trainer:
         if run.state is None or (self.redraw and run.step % self.redraw.every == 0):
             run = self._redrawn(run, searching)
         elif not searching:
-            run = replace(run, weights=self.weights(run.step, run.factors))
+            run = replace(run, weights=(self.weights(run) * run.factors).tolist())
 
         points = self._on_device(run.points)
         theta, state = self._steppers[run.stage](run.theta, run.state, points, run.weights)
@@ -100,10 +108,11 @@ class Trainer:
                 run = self._redrawn(run, searching)
         return self.judged(run) if run.step % JUDGE_EVERY == 0 else run
 
-    def weights(self, step: int, factors: Any = 1.0) -> list[float]:
+    def weights(self, run: Run) -> np.ndarray:
+        """Of each result, before balancing."""
         terms = self.loss.model.problem._terms
-        own = {name: term.weight_at(step) for name, term in terms.items()}
-        return (factors * np.array([own[name] for name in self.loss.names])).tolist()
+        own = {name: term.weight_at(run.step) for name, term in terms.items()}
+        return np.where(self._measured, run.trust, 1.0) * [own[name] for name in self.loss.names]
 
     def losses(self, theta: Array, points: Sequence[Columns]) -> np.ndarray:
         """Each result's unweighted loss on these points."""
@@ -116,7 +125,7 @@ class Trainer:
 
     def judged(self, run: Run) -> Run:
         """The run, with its θ as the best if that does better on the fresh points."""
-        weights = np.array(self.weights(run.step))
+        weights = self.weights(run)
 
         def score(losses: np.ndarray) -> float:
             return float(weights @ losses) if np.isfinite(losses).all() else np.inf
@@ -139,8 +148,19 @@ class Trainer:
             ]
         state = optimizer._new_batch(run.state) if run.state else optimizer.init(run.theta)
         run = replace(run, points=points, state=state)
-        run = self._balanced(run) if searching else run
-        return replace(run, weights=self.weights(run.step, run.factors))
+        if searching:
+            run = self._doubted(run) if self._allow_for_noise else self._balanced(run)
+        return replace(run, weights=(self.weights(run) * run.factors).tolist())
+
+    def _doubted(self, run: Run) -> Run:
+        """Equations are exact and measurements are not. Once the misfit has settled at what must
+        be their noise, weight them less, or the network will bend the equations to fit it."""
+        losses = self.losses(run.theta, self.fresh)
+        misfit, bending = float(losses[self._measured].sum()), losses[self._equations].sum()
+        settled = misfit > max(run.misfit / 2, QUIET)
+        if settled and 1e-4 * misfit < bending < 10 * misfit and run.trust > LEAST_TRUST:
+            return replace(run, trust=run.trust / 10, misfit=misfit, scores=())
+        return replace(run, misfit=misfit)
 
     def _in_time_order(self, group: Any, theta: Array, columns: Columns, hold: bool) -> Columns:
         causal = self.loss.causal
