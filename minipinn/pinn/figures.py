@@ -74,7 +74,7 @@ class Figures:
         for each in names:
             found = cuts(self._space(each), self.at, count=self.maps, table=self._table(each))
             errors = [self._values(each, cut)[0] - self._true(each, cut) for cut in found]
-            panels += _panels(found, errors, f"{each} − exact", f"Error in {each}")
+            panels += _panels(found, errors, f"{each} − exact", f"Error in {each}", misfit=True)
         return panels
 
     def _residual(self, name: str | None) -> list[Panel]:
@@ -96,7 +96,7 @@ class Figures:
             parts = list(zip(*[self._values(each, cut) for cut in found], strict=True))
             for number, values in enumerate(parts):
                 title = f"Residual of {each}" + (f"[{number}]" if len(parts) > 1 else "")
-                panels += _panels(found, values, "residual", title)
+                panels += _panels(found, values, "residual", title, misfit=True)
         return panels
 
     def _points(self, name: str | None) -> list[Panel]:
@@ -251,8 +251,10 @@ def _style(cut: Cut) -> str:
     return "line" if cut.is_continuous else "dots"
 
 
-def _panels(found: list[Cut], values: Iterable[np.ndarray], label: str, title: str) -> list[Panel]:
-    """A map or a curve for each cut."""
+def _panels(
+    found: list[Cut], values: Iterable[np.ndarray], label: str, title: str, *, misfit: bool = False
+) -> list[Panel]:
+    """A map or a curve for each cut. A misfit is white where it is zero, whatever its sign."""
     panels: list[Panel] = []
     for cut, value in zip(found, values, strict=True):
         (x, *y), heading = cut.free, title + cut.describe()
@@ -261,7 +263,7 @@ def _panels(found: list[Cut], values: Iterable[np.ndarray], label: str, title: s
             panels.append(Map(*points, value, x, y[0], label, heading, to_scale))
         else:
             panels.append(Curves([Series(cut.table[x], value, "", _style(cut))], x, label, heading))
-    drawing.share_colours(panels)
+    drawing.share_colours(panels, about_zero=misfit)
     return panels
 
 

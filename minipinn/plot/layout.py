@@ -37,7 +37,7 @@ def save(panels: Sequence[Panel], path: str | os.PathLike[str]) -> None:
     canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     # A palette of 256 colours makes the file about a third of the size.
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE).save(path, "PNG", optimize=True)
+    picture.quantize().save(path, "PNG")
 
 
 def animate(frames: Sequence[Panel], ax: Any = None) -> Any:

@@ -56,7 +56,7 @@ class Map:
             ax.legend(handles=artists[1:], loc="upper right", fontsize="small")
 
 
-def colour_scale(values: np.ndarray) -> dict[str, Any]:
+def colour_scale(values: np.ndarray, about_zero: bool = False) -> dict[str, Any]:
     """Blue and red about a white zero if the sign changes, and otherwise dark to light.
 
     >>> colour_scale(np.array([-1.0, np.nan, 3.0]))
@@ -65,17 +65,17 @@ def colour_scale(values: np.ndarray) -> dict[str, Any]:
     finite = values[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
     peak = max(-low, high)
-    if min(-low, high) >= UNDERSHOOT * peak:
+    if about_zero or min(-low, high) >= UNDERSHOOT * peak:
         return {"cmap": "RdBu_r", "vmin": -(peak or 1.0), "vmax": peak or 1.0}
     margin = 0.05 * peak if low == high else 0.0
     return {"cmap": "viridis", "vmin": low - margin, "vmax": high + margin}
 
 
-def share_colours(panels: Sequence[Any]) -> None:
+def share_colours(panels: Sequence[Any], about_zero: bool = False) -> None:
     """Give the maps among these panels one colour scale, so that they can be compared."""
     maps = [panel for panel in panels if isinstance(panel, Map)]
     if maps:
-        colours = colour_scale(np.concatenate([each.values for each in maps]))
+        colours = colour_scale(np.concatenate([each.values for each in maps]), about_zero)
         for each in maps:
             each.colours = colours
 
