@@ -1,0 +1,67 @@
+"""The folder that `minipinn solve` fills."""
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from minipinn import plot
+from minipinn.pinn import Solution
+from minipinn.pinn.cuts import NothingToDraw
+from minipinn.pinn.figures import KINDS, Figures
+from minipinn.pinn.tables import write_csv
+
+SOLUTION, HISTORY, OVERVIEW = "solution.npz", "history.csv", "solution.png"
+PICTURES = {kind: "fields.png" if kind == "solution" else f"{kind}.png" for kind in KINDS}
+
+
+def prepare(folder: Path) -> None:
+    """Make the folder, and find out now rather than after training if it cannot be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        reason = "it is a file" if folder.is_file() else error.strerror
+        raise ValueError(f"cannot write to the folder {folder}: {reason}") from None
+    for name in [SOLUTION, HISTORY, OVERVIEW, *PICTURES.values()]:
+        file = folder / name
+        if file.is_dir() or (file.exists() and not os.access(file, os.W_OK)):
+            raise ValueError(f"cannot write to {file}: it is a folder, or read-only")
+
+
+def write_numbers(solution: Solution, folder: Path) -> list[str]:
+    solution.save(folder / SOLUTION)
+    history = solution.history
+    # With prefixes, a condition and an unknown may share a name, or be called "step".
+    losses = {f"loss.{name}": column for name, column in history["loss"].items()}
+    unknowns = {f"unknown.{name}": column for name, column in history["unknowns"].items()}
+    write_csv(folder / HISTORY, {"step": history["step"]} | losses | unknowns)
+    return [SOLUTION, HISTORY]
+
+
+def write_pictures(solution: Solution, exact: Any, folder: Path) -> list[str]:
+    figures = Figures(solution, exact)
+    pictures = {OVERVIEW: _overview(Figures(solution, exact, maps=1))}
+    for kind, name in PICTURES.items():
+        if kind != "slices" or isinstance(pictures[OVERVIEW][0], plot.Map):
+            pictures[name] = _panels(figures, kind)
+    pictures = {name: panels for name, panels in pictures.items() if panels}
+    for name, panels in pictures.items():
+        plot.save(panels, folder / name)
+    return list(pictures)
+
+
+def _overview(figures: Figures) -> list[plot.Panel]:
+    """The main field, its error and the losses, and what else fits in four panels."""
+    main, *others = figures.panels("solution")
+    error, losses = _panels(figures, "error")[:1], figures.panels("losses")
+    slices = _panels(figures, "slices")[:1] if isinstance(main, plot.Map) else []
+    extras = [*_panels(figures, "unknowns")[:1], *slices, *others]
+    return [main, *error, *extras[: 2 - len(error)], *losses]
+
+
+def _panels(figures: Figures, kind: str) -> list[plot.Panel]:
+    with suppress(NothingToDraw):
+        return figures.panels(kind)
+    return []
