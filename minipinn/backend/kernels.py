@@ -4,7 +4,7 @@ A kernel writes its result into `out` and returns nothing, so that a compiled pr
 again and again in the same memory. Axes are negative: they count from the last.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -25,6 +25,7 @@ class Backend:
 
     name = "cpu"
     xp: Any = np
+    fuses = False  # generated C gains too little on a CPU to be worth a compiler
 
     # Memory
 
@@ -69,6 +70,16 @@ class Backend:
         """The call that computes primitive `name`: a method below, or else a ufunc."""
         kernel = getattr(self, name, None) or getattr(self.xp, name)
         return partial(kernel, *arrays, out=out, **settings)
+
+    def can_fuse(self, node: Any) -> bool:
+        """Whether a generated kernel can compute this node."""
+        return False
+
+    def bind_fused(
+        self, reads: Mapping[Any, Array], writes: Mapping[Any, Array]
+    ) -> tuple[Call, str]:
+        """The call of a generated kernel that computes some nodes from others, and its source."""
+        raise NotImplementedError
 
     def launcher(self, calls: Sequence[Call]) -> Call:
         """A function that makes the calls in turn."""

@@ -1,16 +1,18 @@
 """Automatic differentiation and compilation. The files read best in this order:
 
-graph, families, primitives   what a traced value is, and the operations that make one
-sweeps, interpreter           derivatives and batching; computing a graph's numbers
-values, transforms            grad, jvp, vmap and the rest
-pointwise, derivative         d
-simplify, compiler, staging   the fast way to compute a graph, and jit; tiles, for many points
-protocol, numpy_api, numpy_shapes   how NumPy's own names reach all this
+graph, families, primitives        what a traced value is, and the operations that make one
+sweeps, interpreter                derivatives and batching; computing a graph's numbers
+values, transforms, check          grad, jvp, vmap and the rest
+pointwise, derivative              d
+simplify, compiler, staging        the fast way to compute a graph, and jit
+tiles, fusion, devices             many points; few launches; the GPU
+protocol, numpy_api, numpy_shapes  how NumPy's own names reach all this
 """
 
 from minipinn.engine import numpy_api as _numpy_api  # noqa: F401  (registers NumPy's functions)
 from minipinn.engine.check import check_derivatives
 from minipinn.engine.derivative import d
+from minipinn.engine.devices import to_device
 from minipinn.engine.primitives import elementwise
 from minipinn.engine.staging import jit
 from minipinn.engine.transforms import (
@@ -35,6 +37,7 @@ __all__ = [
     "jit",
     "jvp",
     "stop_gradient",
+    "to_device",
     "tree_map",
     "value_and_grad",
     "vjp",

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from threading import Lock
 from typing import Any
 
-from minipinn.backend import CPU, Array, Backend
+from minipinn.backend import CPU, Array, Backend, memory_errors_explained
 from minipinn.engine import primitives as p
 from minipinn.engine.families import Elementwise
+from minipinn.engine.fusion import Step, fuse
 from minipinn.engine.graph import CONSTANT, Node, in_order, placeholder
-from minipinn.engine.interpreter import is_view, layout
+from minipinn.engine.interpreter import is_view, layout, owner
 from minipinn.engine.simplify import simplify
 
 
@@ -34,20 +35,27 @@ class Program:
     [array([0., 0., 0.])]
     """
 
+    @memory_errors_explained()
     def __init__(self, inputs: Sequence[Node], outputs: Sequence[Node], backend: Backend = CPU):
         self.backend = backend
         self.inputs = [placeholder(x.shape, x.dtype) for x in inputs]
         self.outputs = simplify(outputs, dict(zip(inputs, self.inputs, strict=True)))
-        self.arrays: dict[Node, Array] = {}  # where each node's value will be found
-        self.names: dict[Node, str] = {}
+        self.arrays = {x: backend.empty(*layout(x)) for x in self.inputs}  # of each node
+        self.names = {x: f"x{number}" for number, x in enumerate(self.inputs)}
         self.calls: list[Any] = []
         self.lines: list[str] = []
+        self.kernels: dict[str, str] = {}  # the source of each generated kernel, to its name
         self.buffer_count = 0
         self._pool: dict[Any, list[Node]] = defaultdict(list)  # nodes whose buffers are free
         self._lock = Lock()  # the buffers serve one thread at a time
-        self._assemble()
+        if backend.fuses:
+            self.outputs, steps = fuse(self.outputs, backend)
+        else:
+            steps = [Step(x.args, [x]) for x in in_order(self.outputs) if x.args and not is_view(x)]
+        self._assemble(steps)
         self._launch = backend.launcher(self.calls)
 
+    @memory_errors_explained()
     def __call__(self, *values: Array) -> list[Array]:
         with self._lock:
             for node, value in zip(self.inputs, values, strict=True):
@@ -58,48 +66,30 @@ class Program:
 
     def __str__(self) -> str:
         inputs, outputs = (self._list(nodes) for nodes in (self.inputs, self.outputs))
-        return "\n    ".join([f"def program({inputs}):", *self.lines, f"return {outputs}"])
+        body = "\n    ".join([f"def program({inputs}):", *self.lines, f"return {outputs}"])
+        return "\n\n".join([body, *(f"// {name}\n{text}" for text, name in self.kernels.items())])
 
-    def _assemble(self) -> None:
-        for number, node in enumerate(self.inputs):
-            self.arrays[node], self.names[node] = self.backend.empty(*layout(node)), f"x{number}"
-        nodes = in_order(self.outputs)
-        owner: dict[Node, Node] = {}  # a view keeps alive the node whose memory it reads
-        for node in nodes:
-            owner[node] = owner[node.args[0]] if is_view(node) else node
-        last_use = {owner[arg]: node for node in nodes for arg in node.args}
-        kept = {owner[output] for output in self.outputs}
+    def _assemble(self, steps: Sequence[Step]) -> None:
+        # A view keeps alive the node whose memory it reads.
+        last_use = {owner(x): step for step in steps for x in step.reads}
+        kept = {owner(output) for output in self.outputs}
+        for step in steps:
+            owners = dict.fromkeys(map(owner, step.reads))
+            dying = [x for x in owners if x.args and last_use[x] is step and x not in kept]
+            # An elementwise kernel may overwrite an argument, as it reads each element once, in
+            # place. But a view reads in another order, and `where` writes in two passes.
+            op = step.writes[0].op
+            in_place = not step.fused and isinstance(op, Elementwise) and op is not p.where
+            viewed = {owner(x) for x in step.reads if is_view(x)}
+            self._free([x for x in dying if in_place and x not in viewed])
+            for node in step.writes:
+                self._allocate(node)
+            self._free([x for x in dying if not in_place or x in viewed])
+            self._emit(step)
+        for output in self.outputs:
+            self._locate(output)
 
-        for node in nodes:
-            if node.op is CONSTANT:
-                self._place_constant(node)
-            elif is_view(node):
-                self._place_view(node)
-            elif node.args:
-                owners = dict.fromkeys(owner[arg] for arg in node.args)
-                dying = [x for x in owners if x.args and last_use[x] is node and x not in kept]
-                # An elementwise kernel may overwrite an argument, as it reads each element once,
-                # in place. A view reads in another order, and `where` writes in two passes.
-                in_place = isinstance(node.op, Elementwise) and node.op is not p.where
-                viewed = {owner[arg] for arg in node.args if owner[arg] is not arg}
-                early = [x for x in dying if in_place and x not in viewed]
-                self._free(early)
-                self._place_result(node)
-                self._free([x for x in dying if not in_place or x in viewed])
-                self._emit(node)
-
-    def _place_constant(self, node: Node) -> None:
-        self.arrays[node] = self.backend.empty(*layout(node))
-        self.backend.write(node.value, self.arrays[node])
-        self.names[node] = f"c{len(self.names)}" if node.ndim else str(node.value)
-
-    def _place_view(self, node: Node) -> None:
-        (x,) = node.args
-        self.arrays[node] = self.backend.view(node.op.name, self.arrays[x], **node.settings)
-        is_transpose = node.op is p.swap and node.ndim == 2
-        self.names[node] = f"{self.names[x]}.T" if is_transpose else self._text(node)
-
-    def _place_result(self, node: Node) -> None:
+    def _allocate(self, node: Node) -> None:
         if free := self._pool[layout(node)]:
             previous = free.pop()  # the latest is the likeliest to be in the cache
             self.arrays[node], self.names[node] = self.arrays[previous], self.names[previous]
@@ -112,10 +102,35 @@ class Program:
         for node in reversed(nodes):
             self._pool[layout(node)].append(node)
 
-    def _emit(self, node: Node) -> None:
-        arrays = [self.arrays[arg] for arg in node.args]
-        self.calls.append(node.op.bind(self.backend, node, arrays, self.arrays[node]))
-        self.lines.append(self._text(node, f"out={self.names[node]}"))
+    def _locate(self, node: Node) -> Array:
+        """The array that holds a node. Views and constants get theirs when first wanted."""
+        for x in in_order([node], follow=lambda x: () if x in self.arrays else x.args):
+            if x in self.arrays:
+                continue
+            if x.op is CONSTANT:
+                self.arrays[x] = self.backend.empty(*layout(x))
+                self.backend.write(x.value, self.arrays[x])
+                self.names[x] = f"c{len(self.names)}" if x.ndim else str(x.value)
+            else:
+                self.arrays[x] = self.backend.view(x.op.name, self.arrays[x.args[0]], **x.settings)
+                is_transpose = x.op is p.swap and x.ndim == 2
+                self.names[x] = f"{self.names[x.args[0]]}.T" if is_transpose else self._text(x)
+        return self.arrays[node]
+
+    def _emit(self, step: Step) -> None:
+        reads = {x: self._locate(x) for x in step.reads}
+        if step.fused:
+            call, source = self.backend.bind_fused(reads, {x: self.arrays[x] for x in step.writes})
+            name = self.kernels.setdefault(source, f"fused{len(self.kernels)}")
+            line = f"{name}({self._list(step.reads)}, out=[{self._list(step.writes)}])"
+        else:
+            (node,) = step.writes
+            call = node.op.bind(
+                self.backend, node, [reads[x] for x in node.args], self.arrays[node]
+            )
+            line = self._text(node, f"out={self.names[node]}")
+        self.calls.append(call)
+        self.lines.append(line)
 
     def _text(self, node: Node, *more: str) -> str:
         settings = [f"{key}={value!r}" for key, value in node.settings.items()]

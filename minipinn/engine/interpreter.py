@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minipinn.backend import Array, Backend, backend_of
+from minipinn.backend import Array, Backend, backend_of, memory_errors_explained
 from minipinn.engine import primitives as p
 from minipinn.engine.graph import Node, in_order
 
 
+@memory_errors_explained()
 def interpret(outputs: Sequence[Node], given: dict[Node, Array] | None = None) -> list[Array]:
     """The value of each output. `given` holds the values of the placeholders."""
     nodes = in_order(outputs)
@@ -42,6 +43,13 @@ def is_view(node: Node) -> bool:
         before, after = ([n for n in x.shape if n != 1] for x in (node.args[0], node))
         return before == after or len(before) <= 1
     return node.op in (p.broadcast, p.swap, p.slice_along)
+
+
+def owner(node: Node) -> Node:
+    """The node whose memory this one is, or is a view of."""
+    while is_view(node):
+        (node,) = node.args
+    return node
 
 
 def layout(node: Node) -> tuple[tuple[int, ...], np.dtype, str]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from minipinn.arguments import require_whole
-from minipinn.backend import Array, backend_of
+from minipinn.backend import Array, backend_of, memory_errors_explained
 from minipinn.engine import value_and_grad
 from minipinn.engine.graph import real
 from minipinn.engine.tree import Tree, leaves, tree_map, with_leaves
@@ -39,14 +39,16 @@ class Optimizer:
     def __post_init__(self) -> None:
         require_whole("steps", self.steps, least=0)
 
+    @memory_errors_explained()
     def init(self, params: Tree) -> State:
         """The state before the first step."""
         if not leaves(params):
             raise ValueError("there are no parameters to optimise")
-        params = tree_map(as_floats, params)
+        params = _together(tree_map(as_floats, params))
         layout = type(self).__name__, tree_map(lambda leaf: str(leaf.shape), params)
         return State(self._start(params), layout=layout, compiled=_Compiled())
 
+    @memory_errors_explained()
     def step(
         self, loss: Callable[..., Array], params: Tree, state: State, *batch: Any
     ) -> tuple[Tree, State]:
@@ -61,7 +63,7 @@ class Optimizer:
         if compiled.key != (self, loss):
             objective = value_and_grad(lambda *args: (loss(*args), None), has_aux=True)
             compiled.key, compiled.advance = (self, loss), self._loop_stepper(objective)
-        return compiled.advance(tree_map(_checked, shapes, params), state, *batch)
+        return compiled.advance(_together(tree_map(_checked, shapes, params), batch), state, *batch)
 
     def _start(self, params: Tree) -> dict[str, Any]:
         """The first contents of the state's memory."""
@@ -101,6 +103,11 @@ def _checked(shape: str, leaf: Any) -> Array:
     if str(array.shape) != shape:
         raise ValueError(f"a parameter has shape {array.shape}, but init saw shape {shape}")
     return array
+
+
+def _together(params: Tree, batch: Tree = None) -> Tree:
+    """If some arrays are on the GPU, the rest of the parameters join them."""
+    return tree_map(backend_of(*leaves((params, batch))).put, params)
 
 
 def zeros_like(leaf: Array) -> Array:

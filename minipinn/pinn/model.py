@@ -147,7 +147,7 @@ def _networks(problem: Problem, net: Any) -> list[Network]:
         for name in net.keys() - problem.fields.keys():
             raise ValueError(f"net: no field {name!r}. {suggest(name, problem.fields)}")
         networks = [
-            Network(net[name] if name in net else DEFAULT_NET, [name], inputs)
+            Network(net.get(name, DEFAULT_NET), [name], inputs)
             for name, inputs in problem.fields.items()
         ]
     else:

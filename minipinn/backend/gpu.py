@@ -1,0 +1,195 @@
+"""The GPU, through CuPy, at three levels. Each gives the results of the one before, sooner.
+
+kernels   the compiled program calls CuPy wherever it called NumPy
+fused     each wave of elementwise operations is one generated kernel (the default)
+replay    the whole program is captured once as a CUDA graph, and launched as one
+
+The environment variable MINIPINN_GPU chooses the level.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from threading import Lock, get_ident
+from typing import Any
+
+import numpy as np
+
+from minipinn.arguments import require_choice
+from minipinn.backend import cuda_source
+from minipinn.backend.cublas import Cublas
+from minipinn.backend.kernels import Array, Backend, Call, along
+
+THREADS = 256  # in a block
+
+
+class GPU(Backend):
+    """Level 1: the same kernels, on CuPy's arrays."""
+
+    name = "gpu"
+
+    def __init__(self, cupy: Any) -> None:
+        self.xp = cupy
+
+    def put(self, value: Array) -> Array:
+        return self.xp.asarray(value)
+
+    def fetch(self, array: Array) -> np.ndarray:
+        return array.get() if isinstance(array, self.xp.ndarray) else np.asarray(array)
+
+    def write(self, value: Array, out: Array) -> None:
+        if isinstance(value, self.xp.ndarray) or np.ndim(value):
+            self.copy(self.put(value), out)
+        else:  # a number travels as a kernel's argument, which needs no transfer
+            out.fill(np.asarray(value).item())
+
+    def result(self, buffer: Array) -> Array:
+        return buffer.copy()
+
+    def tile_rows(self, widest: int, total: int) -> int:
+        """Launches cost more than memory traffic, so take all that a quarter of the card holds."""
+        return max(1, self.xp.cuda.Device().mem_info[1] // 4 // total)
+
+    def matmul(self, a: Array, b: Array, out: Array) -> None:
+        # CuPy writes directly only in C order, and a Fortran matrix is the C matrix of its
+        # transpose. So compute Bᵀ Aᵀ.
+        self.xp.matmul(b.swapaxes(-1, -2), a.swapaxes(-1, -2), out=out.swapaxes(-1, -2))
+
+    def concatenate(self, *parts: Array, out: Array, axis: int) -> None:
+        start = 0  # CuPy's own would upload a table of pointers at each call
+        for part in parts:
+            self.copy(part, out[along(axis, slice(start, start + part.shape[axis]))])
+            start += part.shape[axis]
+
+    def take(self, x: Array, index: Array, out: Array, axis: int) -> None:
+        # Checking the range would need a transfer, so an index beyond it wraps around.
+        if index.size == index.shape[axis]:
+            x.take(index.reshape(-1), axis=x.ndim + axis, out=out)
+        else:
+            self.copy(x[self._positions(x.shape, index, axis)], out)
+
+
+class FusedGPU(GPU):
+    """Level 2: `engine/fusion.py` groups the nodes, and `cuda_source.py` writes their kernel."""
+
+    fuses = True
+
+    def __init__(self, cupy: Any) -> None:
+        super().__init__(cupy)
+        self._kernels: dict[str, Any] = {}  # by source, so that identical blocks share them
+
+    def can_fuse(self, node: Any) -> bool:
+        return cuda_source.can_express(node)
+
+    def bind_fused(
+        self, reads: Mapping[Any, Array], writes: Mapping[Any, Array]
+    ) -> tuple[Call, str]:
+        source, arrays = cuda_source.generate(reads, writes)
+        if source not in self._kernels:
+            self._kernels[source] = self.xp.RawKernel(source, cuda_source.NAME)
+        blocks = -(-max(array.size for array in writes.values()) // THREADS)
+        return partial(self._kernels[source], (blocks,), (THREADS,), tuple(arrays)), source
+
+
+class ReplayedGPU(FusedGPU):
+    """Level 3: a program's launches are recorded at its first run, and replayed ever after."""
+
+    def __init__(self, cupy: Any) -> None:
+        super().__init__(cupy)
+        self._stream = cupy.cuda.Stream(non_blocking=True)  # the default stream cannot capture
+        self._cublas = Cublas(cupy, self._stream)
+        self._lock = Lock()
+        self._recorder: int | None = None  # the thread that is recording
+
+    def matmul(self, a: Array, b: Array, out: Array) -> None:
+        multiply = self._cublas.matmul if self._recorder == get_ident() else super().matmul
+        multiply(a, b, out)
+
+    def launcher(self, calls: Sequence[Call]) -> Call:
+        run = super().launcher(calls)
+        recorded: list[Any] = []
+
+        def launch() -> None:
+            callers = self.xp.cuda.get_current_stream()
+            with self._lock:
+                self._stream.wait_event(callers.record())  # until the inputs are written
+                if not recorded:
+                    recorded.extend(self._record(run))
+                recorded[0].launch(self._stream)
+                callers.wait_event(self._stream.record())  # before the outputs are read
+
+        return launch if calls else run
+
+    def _record(self, run: Call) -> tuple[Any, Any]:
+        """The graph, and the memory pool that must live as long as it does.
+
+        A graph keeps addresses, not arrays. So whatever CuPy's own kernels allocate on the way
+        comes from a private pool, which nothing else will ever draw from.
+        """
+        pool = self.xp.cuda.MemoryPool()
+        self._recorder = get_ident()
+        try:
+            with self._stream, self.xp.cuda.using_allocator(pool.malloc):
+                run()  # compiles each kernel, and fills the pool
+                self._stream.begin_capture()
+                try:
+                    run()
+                finally:
+                    graph = self._stream.end_capture()
+        finally:
+            self._recorder = None
+        return graph, pool
+
+
+LEVELS: dict[str, type[GPU]] = {"kernels": GPU, "fused": FusedGPU, "replay": ReplayedGPU}
+
+
+def gpu_backend() -> Backend:
+    """The back end for the chosen level, or an error that says why there is none."""
+    level = os.environ.get("MINIPINN_GPU") or "fused"
+    require_choice("MINIPINN_GPU", level, LEVELS)
+    try:
+        import cupy
+    except ImportError as error:
+        raise RuntimeError(
+            f'device="gpu" needs CuPy, which cannot be imported ({_brief(error)}); install it with '
+            'pip install ".[gpu]" in a copy of minipinn, or use device="cpu"'
+        ) from None
+    return _started(cupy, level)
+
+
+@cache
+def _started(cupy: Any, level: str) -> Backend:
+    try:
+        with memory_errors_explained():
+            backend = LEVELS[level](cupy)
+            # Between them, these need the driver, the kernel compiler and cuBLAS.
+            identity = backend.put(np.eye(2))
+            backend.fetch((identity + identity) @ identity)
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise RuntimeError(
+            f"CuPy cannot use a GPU here ({_brief(error)}); check that nvidia-smi shows a card, "
+            'and that CuPy was installed for its CUDA version, or use device="cpu"'
+        ) from None
+    return backend
+
+
+@contextmanager
+def memory_errors_explained() -> Iterator[None]:
+    """Say what to do if CuPy runs out of memory within the block."""
+    try:
+        yield
+    except MemoryError as error:
+        if type(error).__name__ != "OutOfMemoryError":
+            raise
+        raise MemoryError(
+            f"CuPy has run out of GPU memory ({_brief(error)}); use fewer points, a smaller "
+            'network or float32, free the card, or use device="cpu"'
+        ) from None
+
+
+def _brief(error: BaseException) -> str:
+    return " ".join(str(error).split())[:200]
