@@ -95,7 +95,8 @@ class Loss:
         for group, columns in zip(self.groups, points, strict=True):
             chunks = self.causal.chunks if self.causal and CHUNK in columns else 0
             sizes = [2 * len(group.names), chunks * len(group.names), self.model.size]
-            add_tile = partial(self._add_tile, group, theta, weights[group.span], sizes)
+            count = 1 if group.is_penalty else length(columns)
+            add_tile = partial(self._add_tile, group, count, theta, weights[group.span], sizes)
             total = accumulate(add_tile, np.zeros(sum(sizes), theta.dtype), columns, group.rows)
             losses.append(total[: sizes[0]].reshape(2, -1))
             gradient = gradient + total[-sizes[2] :]
@@ -107,6 +108,7 @@ class Loss:
     def _add_tile(
         self,
         group: Group,
+        count: int,
         theta: Array,
         weights: Sequence[Array],
         sizes: list[int],
@@ -119,7 +121,6 @@ class Loss:
         def share(params: Tree) -> Any:
             results = _flat(self.results(group, params, tile))
             parts = results if group.is_penalty else [counted * r**2 for r in results]
-            count = 1 if group.is_penalty else group.count
             emphasis, by_chunk = tile.get(EMPHASIS, 1.0), []
             if self.causal and CHUNK in tile:
                 # Tiles come in time order, so every chunk before a point's own is complete.
@@ -141,7 +142,9 @@ class Loss:
         """The scaled residuals, shape (results, N), on the host. A penalty gives (results, 1)."""
         if group.is_penalty:
             return self.backend.fetch(self._stacked[group](theta, self.upload(columns)))[:, None]
-        return self._in_chunks(self._stacked[group], theta, columns, min(group.rows, group.count))
+        return self._in_chunks(
+            self._stacked[group], theta, columns, min(group.rows, 4 * group.count)
+        )
 
     def squared_gradients(self, group: Group, theta: Array, columns: Columns) -> np.ndarray:
         """‖∇θ r‖² for each result at each point, shape (results, N): the diagonal of the NTK."""

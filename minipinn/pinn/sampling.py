@@ -14,7 +14,8 @@ from minipinn.regions import Region
 from minipinn.regions.columns import take
 from minipinn.spelling import suggest
 
-POINTS_BY_DIMENSION = {1: 512, 2: 4096}  # and 4096 above
+POINTS_BY_DIMENSION = {1: 256, 2: 1024}  # and 2048 above
+MOST_DOUBLINGS = 3  # of these default counts, when they prove too few
 MOST_ROWS = 16384  # a longer table is used a random batch at a time
 CANDIDATES = 8  # for each point of an adaptive draw
 
@@ -45,7 +46,7 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
             raise ValueError(f"points: no condition {name!r}. {suggest(name, problem.conditions)}")
         require_whole(f"points[{name!r}]", count)
     if points is None or isinstance(points, Mapping):
-        points = POINTS_BY_DIMENSION.get(dimension, 4096)
+        points = POINTS_BY_DIMENSION.get(dimension, 2048)
     require_whole("points", points)
 
     def count_for(name: str, region: Region) -> int:
@@ -62,18 +63,20 @@ def is_interior(loss: Loss, group: Group) -> bool:
     return group.region.dimension >= loss.model.problem.domain.dimension and not group.is_penalty
 
 
-def draw(loss: Loss, seed: Any, theta: Array = None) -> list[Columns]:
+def draw(loss: Loss, seed: Any, doublings: int = 0, theta: Array = None) -> list[Columns]:
     """Points for each group. Given θ, the interior ones favour large residuals."""
     rng = np.random.default_rng(seed)
     points = []
     for group in loss.groups:
-        if theta is None or group.region.size is not None or not is_interior(loss, group):
-            points.append(group.region.sample(group.count, rng))
+        endless = group.region.size is None and not group.is_penalty
+        count = group.count * 2**doublings if endless else group.count
+        if theta is None or not endless or not is_interior(loss, group):
+            points.append(group.region.sample(count, rng))
             continue
-        candidates = group.region.sample(CANDIDATES * group.count, rng)
+        candidates = group.region.sample(CANDIDATES * count, rng)
         with np.errstate(all="ignore"):
             sizes = np.linalg.norm(loss.residuals(group, theta, candidates), axis=0)
             odds = np.nan_to_num(sizes / sizes.mean(), nan=0.0, posinf=0.0) + 1
-        rows = rng.choice(len(odds), group.count, replace=False, p=odds / odds.sum())
+        rows = rng.choice(len(odds), count, replace=False, p=odds / odds.sum())
         points.append(take(candidates, rows))
     return points

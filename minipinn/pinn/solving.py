@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from minipinn.arguments import require_choice, require_positive, require_whole
-from minipinn.backend import CPU
+from minipinn.backend import backend_named, memory_errors_explained
 from minipinn.engine.derivative import MODES
 from minipinn.optim import LBFGS, Adam, SSBroyden
 from minipinn.optim.base import Optimizer
@@ -34,6 +34,7 @@ THREADED_PARAMETERS = 20_000  # below this, BLAS's threads cost more than they g
 DEFAULT_REDRAW = Redraw()
 
 
+@memory_errors_explained()
 def solve(
     problem: Problem,
     *,
@@ -49,6 +50,7 @@ def solve(
     callback: Callable[[Progress], Any] | None = None,
     seed: int = 0,
     dtype: Any = "float64",
+    device: str = "cpu",
     max_seconds: float | None = None,
     progress: bool = True,
 ) -> Solution:
@@ -65,6 +67,7 @@ def solve(
     start        an earlier solution, whose parameters to start from
     checkpoint   a file to save to as training goes, and to resume from if it exists
     callback     called after each step with a `Progress`; it may return True to stop
+    device       "cpu" or "gpu"; it changes neither the precision nor the random draws
     max_seconds  a limit on the time. Like Ctrl-C, it leaves a usable solution
 
     >>> import minipinn as mp
@@ -88,13 +91,22 @@ def solve(
     _require_kind("redraw", redraw or None, Redraw, "Redraw(every=250)")
     _require_kind("start", start, Solution, "an earlier solution, or load(path)")
     _require_kind("callback", callback, Callable, "a function of one argument")
+    backend = backend_named(device)
     causal, balancing = _weightings(problem, weighting)
 
     model = Model(problem, start._net if start and net is None else net, dtype)
     optimizers = _optimizers(optimizer, model, max_seconds is not None)
     with threadpool_limits(1, "blas") if model.size < THREADED_PARAMETERS else nullcontext():
-        loss = Loss(model, point_counts(problem, points), derivatives, CPU, causal)
-        trainer = Trainer(loss, optimizers, redraw or None, balancing, int(seed), bool(scale))
+        loss = Loss(model, point_counts(problem, points), derivatives, backend, causal)
+        trainer = Trainer(
+            loss,
+            optimizers,
+            redraw or None,
+            balancing,
+            int(seed),
+            allow_for_noise=bool(scale),
+            add_points=points is None,
+        )
         options = {"seed": int(seed), "dtype": model.dtype.name, "scale": bool(scale)}
         options |= {"redraw": trainer.redraw, "weighting": (causal, balancing)}
         file = None if checkpoint is None else Checkpoint(checkpoint, trainer, options)

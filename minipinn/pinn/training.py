@@ -15,12 +15,13 @@ from minipinn.optim.base import Optimizer, State
 from minipinn.optim.quasi_newton import NOT_FINITE, QuasiNewton
 from minipinn.pinn.conditions import Condition, Measured
 from minipinn.pinn.loss import Columns, Loss
-from minipinn.pinn.sampling import Redraw, draw, is_interior
+from minipinn.pinn.sampling import MOST_DOUBLINGS, Redraw, draw, is_interior
 from minipinn.pinn.weighting import CHUNK, EMPHASIS, Balancing
 
 COMPLETED = "completed: ran all its steps"
 JUDGE_EVERY = 250  # steps between two looks at the fresh points
 
+OVERFIT = 2  # times the loss on the training points
 QUIET = 1e-6  # a scaled misfit below this is taken for no noise at all
 LEAST_TRUST = 2e-4
 
@@ -40,6 +41,7 @@ class Run:
     best: tuple[Array, np.ndarray, np.ndarray] | None = None  # θ; its fresh and training losses
     scores: tuple[float, ...] = ()  # the fresh loss at each look, in this attempt
     attempt: int = 0
+    doublings: int = 0  # of the number of points
     trust: float = 1.0  # a factor on the observations, which falls if they prove noisy
     misfit: float = np.inf  # their loss at the last redraw
 
@@ -53,6 +55,7 @@ class Trainer:
         balancing: Balancing | None,
         seed: int,
         allow_for_noise: bool,
+        add_points: bool,
     ) -> None:
         self.loss, self.optimizers = loss, optimizers
         self.redraw, self.balancing, self.seed = redraw, balancing, seed
@@ -60,6 +63,7 @@ class Trainer:
         self._measured = np.array([isinstance(terms[name], Measured) for name in loss.names])
         self._equations = np.array([isinstance(terms[name], Condition) for name in loss.names])
         self._allow_for_noise = allow_for_noise and self._measured.any() and not balancing
+        self._add_points = add_points
         self._steppers = [optimizer._stepper(loss.objective) for optimizer in optimizers]
         self._uploaded: tuple[Any, Any] = (None, None)
         rng = np.random.default_rng([seed, 0])
@@ -68,7 +72,7 @@ class Trainer:
             group.region.sample(
                 group.count
                 if group.is_penalty
-                else min(group.region.size or 8192, 4 * group.count),
+                else min(group.region.size or 8192, 8 * group.count),
                 rng,
             )
             for group in loss.groups
@@ -138,9 +142,13 @@ class Trainer:
 
     def _redrawn(self, run: Run, searching: bool) -> Run:
         optimizer, loss, points = self.optimizers[run.stage], self.loss, run.points
-        if points is None or self.redraw:
-            adaptive = points is not None and self.redraw and self.redraw.adaptive
-            points = draw(loss, [self.seed, 1, run.step], run.theta if adaptive else None)
+        if points is None:
+            points = draw(loss, [self.seed, 1, run.step])
+        elif self.redraw:
+            if self._add_points and run.doublings < MOST_DOUBLINGS and self._overfitted(run):
+                run = replace(run, doublings=run.doublings + 1)
+            guide = run.theta if self.redraw.adaptive else None
+            points = draw(loss, [self.seed, 1, run.step], run.doublings, guide)
         if loss.causal:
             points = [
                 self._in_time_order(group, run.theta, columns, searching)
@@ -151,6 +159,13 @@ class Trainer:
         if searching:
             run = self._doubted(run) if self._allow_for_noise else self._balanced(run)
         return replace(run, weights=(self.weights(run) * run.factors).tolist())
+
+    def _overfitted(self, run: Run) -> bool:
+        """Few points make quick steps, until the network starts to fit just those points."""
+        assert run.points
+        weights = self.weights(run) * self._equations
+        fresh, own = (weights @ self.losses(run.theta, each) for each in (self.fresh, run.points))
+        return bool(fresh > OVERFIT * own)
 
     def _doubted(self, run: Run) -> Run:
         """Equations are exact and measurements are not. Once the misfit has settled at what must
