@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from minipinn import plot
 from minipinn.pinn import Solution
 from minipinn.pinn.cuts import NothingToDraw
@@ -40,6 +42,7 @@ def write_numbers(solution: Solution, folder: Path) -> list[str]:
     return [SOLUTION, HISTORY]
 
 
+@threadpool_limits.wrap(1, "blas")  # as in training, threads only slow small networks down
 def write_pictures(solution: Solution, exact: Any, folder: Path) -> list[str]:
     figures = Figures(solution, exact)
     pictures = {OVERVIEW: _overview(Figures(solution, exact, maps=1))}
@@ -57,7 +60,8 @@ def _overview(figures: Figures) -> list[plot.Panel]:
     main, *others = figures.panels("solution")
     error, losses = _panels(figures, "error")[:1], figures.panels("losses")
     slices = _panels(figures, "slices")[:1] if isinstance(main, plot.Map) else []
-    extras = [*_panels(figures, "unknowns")[:1], *slices, *others]
+    curves = [each for each in others if isinstance(each, plot.Curves)]  # such as a learnt k(x)
+    extras = [*_panels(figures, "unknowns")[:1], *(curves or slices or others)]
     return [main, *error, *extras[: 2 - len(error)], *losses]
 
 

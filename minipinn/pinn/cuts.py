@@ -16,7 +16,7 @@ from minipinn.spelling import suggest
 
 TIMES = ("t", "time")
 DEVIATIONS = 3  # how far a Gaussian coordinate is followed
-LINE_POINTS, PLANE_POINTS, COARSE_POINTS = 801, 241, 41  # along each free axis
+LINE_POINTS, PLANE_POINTS, FRAME_POINTS, COARSE_POINTS = 801, 241, 121, 41  # along each free axis
 NEAR = 0.02  # of an axis's range: how far from a cut a row of a table may lie
 LAYER = 5  # so many rows with one value of an axis are a layer of a grid, and no accident
 
@@ -171,10 +171,10 @@ def cuts(
 ) -> list[Cut]:
     """Up to `count` parallel cuts, each with up to `free` free axes.
 
-    They differ in the axis `over`: by default time, or else the one axis that is left over.
+    They differ in the axis `over` for an animation, and otherwise in time or in a spare axis.
     Their points are rows of `table`, if there is one. They follow the layers of a `guide`.
     """
-    given = space.held_by(at)
+    given, animated = space.held_by(at), over is not None
     extents = {a: table[a] if table else ends for a, ends in space.ranges.items()}
     axes = [a for a in extents if a not in given and a != over]
     axes = [a for a in axes if np.ptp(extents[a])] or axes[:1]
@@ -191,26 +191,30 @@ def cuts(
     layers = [middle]
     if over:
         low, high = np.min(extents[over]), np.max(extents[over])
-        if over in TIMES or count > 10:
+        if over in TIMES or animated:
             values = np.linspace(low, high, count) if count > 1 else np.array([high])
         else:  # the ends of a shape are often a single point, or a boundary value
             values = np.linspace(low, high, count + 2)[1:-1]
         layers = [middle | {over: value} for value in values]
-    found = [_cut(space, shown, _snapped(each, guide), given, table) for each in layers]
+    # Many axes make each point costly, and an animation has many frames.
+    plane = COARSE_POINTS if len(space.ranges) > 4 else FRAME_POINTS if animated else PLANE_POINTS
+    side = plane if len(shown) == 2 else LINE_POINTS
+    found = [_cut(space, shown, _snapped(each, guide), given, table, side) for each in layers]
     if not table and not any(cut.inside.any() for cut in found):  # the middle may be hollow
         point = space.sample(1)
-        found = [_cut(space, shown, {a: point[a][0] for a in middle}, given, None)]
+        found = [_cut(space, shown, {a: point[a][0] for a in middle}, given, None, side)]
     distinct = {tuple(cut.held.items()): cut for cut in found if cut.inside.any()}
     if not distinct:
         raise NothingToDraw(f"there are no points to draw at {dict(at or {})} in {space.domain}")
     return list(distinct.values())
 
 
-def _cut(space: Space, free: list[str], held: Any, given: Any, table: Columns | None) -> Cut:
+def _cut(
+    space: Space, free: list[str], held: Any, given: Any, table: Columns | None, side: int
+) -> Cut:
     held = held | given
     if not table and space.is_solid():
-        plane = PLANE_POINTS if len(space.ranges) <= 4 else COARSE_POINTS
-        lines = [np.linspace(*space.ranges[a], plane if free[1:] else LINE_POINTS) for a in free]  # type: ignore[call-overload]
+        lines = [np.linspace(low, high, side) for low, high in (space.ranges[a] for a in free)]
         grid = {a: mesh.ravel() for a, mesh in zip(free, np.meshgrid(*lines), strict=True)}
         grid |= {axis: np.full(length(grid), value) for axis, value in held.items()}
         return Cut(space, free, held, grid, space.contains(grid))

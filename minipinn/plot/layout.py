@@ -44,11 +44,14 @@ def animate(frames: Sequence[Panel], ax: Any = None) -> Any:
     """Show the frames in turn, on axes wide enough for all of them."""
     from matplotlib.animation import FuncAnimation
 
-    (ax,) = _axes(1, ax)
+    own_figure, (ax,) = ax is None, _axes(1, ax)
     artists = _show(frames[0], ax)
     for frame in frames[1:]:
         for artist in frame.paint(ax):  # the axes remember how far it reached
             artist.remove()
+    if own_figure:  # lay it out once: doing so for every frame is slow, and makes the axes jump
+        ax.figure.draw_without_rendering()
+        ax.figure.set_layout_engine(None)
 
     def turn_to(frame: Panel) -> list[Any]:
         for artist in artists:
