@@ -3,21 +3,29 @@
 import numpy as np
 
 from minipinn import jit, jvp, tree_map, vjp
-from minipinn.backend import backend_of
+from minipinn.backend import backend_named, backend_of
 from minipinn.engine.graph import as_input
 from minipinn.engine.values import finish, variables
+from tests.devices import device, placed
 
 
 def compiled(f, *arrays):
     """f(*arrays) by the compiler, as NumPy results."""
-    return _as_numpy(jit(f)(*arrays))
+    # The unused array takes the program to the device, even if the rest are Python's numbers.
+    return _as_numpy(jit(lambda _, *arrays: f(*arrays))(*placed((np.zeros(1), *arrays))))
 
 
 def interpreted(f, *arrays):
     """f(*arrays) traced, then computed one node at a time, as NumPy results."""
-    with variables(tree_map(as_input, arrays)) as traced:
+    with variables(tree_map(_placed_input, arrays)) as traced:
         result = f(*traced)
     return _as_numpy(finish(result))
+
+
+def _placed_input(leaf):
+    node = as_input(leaf)
+    node.value = backend_named(device()).put(node.value)
+    return node
 
 
 def _as_numpy(tree):

@@ -9,6 +9,8 @@ from minipinn import check_derivatives, elementwise, stop_gradient
 from minipinn.engine import primitives as p
 from minipinn.engine.families import Elementwise
 
+pytestmark = pytest.mark.cpu_only("check_derivatives computes there")
+
 X = np.array([0.3, 0.8, 0.55])
 EVERY_SLOPE = [
     (op, index)

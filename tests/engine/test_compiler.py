@@ -8,6 +8,7 @@ import pytest
 
 from minipinn import d, grad, jit, jvp, value_and_grad, vmap
 from minipinn.engine import simplify
+from tests.devices import on_device
 from tests.engine.random_graphs import random_function
 from tests.engine.running import assert_same, compiled, interpreted
 
@@ -46,7 +47,7 @@ def test_random_graphs_compile_to_what_the_interpreter_gives(seed):
 @pytest.mark.parametrize("seed", range(250, 300))
 def test_a_second_run_of_a_random_graph_gives_what_numpy_gives(seed):
     f, arrays = random_function(seed, np.float64, length=20)
-    program = jit(f)
+    program = on_device(jit(f))
     program(*[-x for x in arrays])  # leaves other numbers in every buffer
     assert_same(program(*arrays), f(*arrays))
 
@@ -102,6 +103,7 @@ def test_any_memory_order_is_accepted_and_left_unchanged(x):
     assert_same(x, before, tolerance=0)
 
 
+@pytest.mark.cpu_only("a fused program prints CUDA")
 def test_a_printed_program_is_python_that_computes_the_result():
     f = lambda a, b: np.tanh(a @ b.T) * 2 - a
     source = str(jit(f).program(X, X))
@@ -110,6 +112,7 @@ def test_a_printed_program_is_python_that_computes_the_result():
     assert_same(namespace["program"](X, X + 1), f(X, X + 1))
 
 
+@pytest.mark.cpu_only("a fused program prints CUDA")
 def test_repeated_constant_and_dead_work_is_left_out():
     def f(x):
         np.cosh(x)
@@ -119,6 +122,7 @@ def test_repeated_constant_and_dead_work_is_left_out():
     assert [source.count(name) for name in ("sin(", "cosh(", "exp(")] == [1, 0, 0]
 
 
+@pytest.mark.cpu_only("fusion uses other buffers")
 def test_a_long_chain_works_in_one_buffer():
     def chain(x):
         for _ in range(50):
@@ -128,6 +132,7 @@ def test_a_long_chain_works_in_one_buffer():
     assert jit(chain).program(X).buffer_count == 1
 
 
+@pytest.mark.cpu_only("it measures the host's memory")
 def test_a_training_step_allocates_nothing_as_large_as_the_batch():
     def loss(weights, x, t):
         h = np.tanh(np.stack([x, t], axis=1) @ weights[0] + weights[1])

@@ -10,6 +10,7 @@ from minipinn import d, grad, hessian, jit, stop_gradient, value_and_grad, vmap
 from minipinn.engine import primitives
 from minipinn.engine.derivative import MODES, Direction, derivative_mode
 from minipinn.engine.graph import in_order
+from tests.devices import on_device
 from tests.engine.running import assert_same, compiled, interpreted
 
 POINTS = np.random.default_rng(0).uniform(0.2, 1.0, size=(5, 3))
@@ -160,7 +161,7 @@ def test_the_gradient_of_a_hand_written_loss(wrap):
     r = u.diff(t_) + u * u.diff(x_) - u.diff(x_, 2)
     residual, slope = values(r.subs(a, 0.8)), values(r.diff(a).subs(a, 0.8))
     expected = np.mean(residual**2), np.mean(2 * residual * slope)
-    assert_same(wrap(value_and_grad(loss))(0.8, X, T), expected)
+    assert_same(on_device(wrap(value_and_grad(loss)))(0.8, X, T), expected)
 
 
 def test_under_vmap_over_parameters():

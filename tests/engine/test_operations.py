@@ -8,10 +8,13 @@ from minipinn.engine import primitives, protocol, sweeps
 from minipinn.engine.graph import Node, in_order, placeholder
 from minipinn.engine.tree import leaves
 from minipinn.engine.values import variables
+from tests.devices import on_device
 from tests.engine.cases import CASES, Case, sample
 from tests.engine.running import assert_same, compiled, interpreted
 
 every_case = pytest.mark.parametrize("case", CASES, ids=repr)
+checks_on_the_cpu = pytest.mark.cpu_only("check_derivatives computes there")
+wraps_on_a_gpu = pytest.mark.cpu_only("a GPU wraps a computed index that is out of range")
 both_ways = pytest.mark.parametrize("run", [interpreted, compiled])
 
 
@@ -48,11 +51,13 @@ def test_compiled_slopes_match_differences_of_plain_numpy(case):
     assert inner_product(pulled, v) == pytest.approx(inner_product(w, expected), 1e-6, 1e-6)
 
 
+@checks_on_the_cpu
 @every_case
 def test_second_derivatives_in_every_mix_of_modes(case):
     check_derivatives(in_floats(case.function), case.arrays(), order=2)
 
 
+@checks_on_the_cpu
 @pytest.mark.parametrize(
     ("text", "order"),
     [
@@ -160,28 +165,28 @@ def test_columns_of_no_points_can_be_stacked(run):
 
 
 def test_a_single_truth_value_can_index():
-    assert grad(lambda x: np.sum(x[x > 0] ** 2))(np.array(3.0)) == 6
+    assert on_device(grad(lambda x: np.sum(x[x > 0] ** 2)))(np.array(3.0)) == 6
 
 
 def test_a_slope_crosses_a_change_of_precision():
-    slope = grad(lambda x: np.sum(x.astype(np.float64) ** 2))(np.float32([1, 2]))
+    slope = on_device(grad(lambda x: np.sum(x.astype(np.float64) ** 2)))(np.float32([1, 2]))
     assert_same(slope, np.float32([2, 4]))
 
 
 def test_tied_maxima_share_the_slope():
-    assert_same(grad(np.max)(np.array([3.0, 1.0, 3.0])), np.array([0.5, 0.0, 0.5]))
+    assert_same(on_device(grad(np.max))(np.array([3.0, 1.0, 3.0])), np.array([0.5, 0.0, 0.5]))
 
 
 def test_a_product_with_a_zero_factor_has_finite_slopes():
-    assert_same(grad(np.prod)(np.array([2.0, 0.0, 5.0])), np.array([0.0, 10.0, 0.0]))
+    assert_same(on_device(grad(np.prod))(np.array([2.0, 0.0, 5.0])), np.array([0.0, 10.0, 0.0]))
 
 
 def test_the_norm_of_zero_has_slope_zero():
-    assert_same(grad(np.linalg.norm)(np.zeros(2)), np.zeros(2))
+    assert_same(on_device(grad(np.linalg.norm))(np.zeros(2)), np.zeros(2))
 
 
 def test_a_traced_mask_can_index_under_grad():
-    slope = grad(lambda x: np.sum(x[x > 0] ** 2))(np.array([1.0, -2.0, 3.0]))
+    slope = on_device(grad(lambda x: np.sum(x[x > 0] ** 2)))(np.array([1.0, -2.0, 3.0]))
     assert_same(slope, np.array([2.0, 0.0, 6.0]))
 
 
@@ -194,8 +199,10 @@ def test_a_traced_mask_can_index_under_grad():
         ("vector[0, 0]", IndexError),
         ("vector[[0.5]]", IndexError),
         ("vector[np.array([True, False])]", IndexError),
-        ("vector[(vector > 0).astype(int) + 3]", IndexError),
-        ("square[(vector > 0).astype(int) + 3, np.arange(4)]", IndexError),
+        pytest.param("vector[(vector > 0).astype(int) + 3]", IndexError, marks=wraps_on_a_gpu),
+        pytest.param(
+            "square[(vector > 0).astype(int) + 3, np.arange(4)]", IndexError, marks=wraps_on_a_gpu
+        ),
         ("matrix + matrix.T", ValueError),
         ("matrix @ matrix", ValueError),
         ("number @ vector", ValueError),

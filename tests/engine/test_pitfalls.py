@@ -15,6 +15,7 @@ from scipy.special import expit
 
 from minipinn import d, grad, hessian, jacobian, jit, jvp, value_and_grad, vmap
 from minipinn.engine.derivative import MODES, derivative_mode
+from tests.devices import fetched, on_device, placed
 from tests.engine.running import SLOPES, assert_same, compiled, interpreted
 
 softplus = lambda x: np.logaddexp(0, x)
@@ -95,10 +96,10 @@ def test_merging_equal_nodes_does_not_confuse_two_variables(slope):
 
 def test_a_symbolic_zero_reaches_the_user_as_an_array():
     x, seven = np.ones(3, np.float32), lambda x: 7
-    assert_same(grad(seven)(x), np.zeros(3, np.float32))
+    assert_same(on_device(grad(seven))(x), np.zeros(3, np.float32))
     assert_same(jvp(seven, x, x)[1], 0.0)
-    assert_same(jacobian(seven)(np.ones(3)), np.zeros(3))
-    assert_same(hessian(seven)(np.ones(3)), np.zeros((3, 3)))
+    assert_same(on_device(jacobian(seven))(np.ones(3)), np.zeros(3))
+    assert_same(on_device(hessian(seven))(np.ones(3)), np.zeros((3, 3)))
     unused = grad(lambda a, b: a, argnums=1)(1.0, np.ones((2, 3)))
     unused += 1  # an ordinary array can be written to
     assert_same(unused, np.ones((2, 3)))
@@ -141,7 +142,7 @@ def test_a_graph_far_deeper_than_pythons_stack():
 )
 def test_gradients_that_are_easy_to_get_wrong(f, expected):
     x = np.ones_like(expected)
-    assert_same(grad(f)(x), np.array(expected))
+    assert_same(on_device(grad(f))(x), np.array(expected))
     assert_same(compiled(grad(f), x), np.array(expected))
 
 
@@ -157,17 +158,17 @@ def test_only_jit_freezes_what_a_function_closes_over():
 @pytest.mark.parametrize("shape", [(), (2,)])
 def test_replays_do_not_share_a_result(shape):
     square = jit(lambda x: x * x)
-    results = [square(np.full(shape, x)) for x in (1.0, 2.0, 3.0, 4.0)]
-    assert_same(results, [np.full(shape, y) for y in (1.0, 4.0, 9.0, 16.0)])
+    results = [square(placed(np.full(shape, x))) for x in (1.0, 2.0, 3.0, 4.0)]
+    assert_same(fetched(results), [np.full(shape, y) for y in (1.0, 4.0, 9.0, 16.0)])
 
 
 def test_python_numbers_do_not_widen_float32():
     def loss(w, rate):
         return rate * np.mean(np.where(w > 0, abs(w) ** 1.5, np.maximum(0.1 * w, -1)) / 3)
 
-    step, w = jit(value_and_grad(loss)), np.float32([1, -2])
+    step, w = on_device(jit(value_and_grad(loss))), np.float32([1, -2])
     assert_same(step(w, 6.0), (np.float32(0.8), np.float32([1.5, 0.1])))
-    assert_same(value_and_grad(loss)(w, 6.0), (np.float32(0.8), np.float32([1.5, 0.1])))
+    assert_same(on_device(value_and_grad(loss))(w, 6.0), (np.float32(0.8), np.float32([1.5, 0.1])))
 
 
 def test_a_float32_number_does_not_narrow_float64():
@@ -177,7 +178,7 @@ def test_a_float32_number_does_not_narrow_float64():
 
 def test_integers_are_promoted():
     x = np.array([1, 2])
-    assert_same(grad(lambda x: np.sum(1 / x))(x), np.array([-1.0, -0.25]))
+    assert_same(on_device(grad(lambda x: np.sum(1 / x)))(x), np.array([-1.0, -0.25]))
     assert_same(grad(np.sqrt)(4), 0.25)
     assert_same(jvp(np.sqrt, 4, 1), (2.0, 0.25))
     assert_same(compiled(lambda x: x**-1 / 2, x), np.array([0.5, 0.25]))
@@ -196,7 +197,7 @@ def test_complex_and_masked_arrays_are_refused_by_name(transform, name, array):
 
 
 def test_threads_can_share_a_compiled_function():
-    slope = jit(grad(lambda x: np.sum(np.sin(x) ** 2)))
+    slope = on_device(jit(grad(lambda x: np.sum(np.sin(x) ** 2))))
     inputs = [np.full(5000 + i % 2, i / 100) for i in range(100)]
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-5)  # change threads often, even while the first call is compiling
@@ -208,6 +209,7 @@ def test_threads_can_share_a_compiled_function():
     assert_same(results, [np.sin(2 * x) for x in inputs])
 
 
+@pytest.mark.cpu_only("it measures the host's memory")
 def test_memory_stays_flat_when_a_function_is_defined_again_and_again(capsys):
     def run_cell(number):
         data = np.full(2000, float(number))

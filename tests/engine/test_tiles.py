@@ -5,6 +5,7 @@ import pytest
 
 from minipinn import d, grad, jit
 from minipinn.engine.tiles import accumulate
+from tests.devices import on_device
 from tests.engine.running import assert_same, compiled
 
 
@@ -28,6 +29,7 @@ def test_a_tiled_gradient_equals_the_formula(count, rows):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_each_run_starts_afresh_with_its_own_arguments(dtype):
+    @on_device
     @jit
     def total(a, y):
         add_tile = lambda total, tile, counted: total + np.sum(counted * np.exp(a) * tile["y"])

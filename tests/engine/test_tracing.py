@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from minipinn import grad, jit, stop_gradient, vmap
+from tests.devices import on_device
 from tests.engine.running import assert_same, compiled, interpreted
 
 X = np.array([1.0, 3.0])
@@ -17,7 +18,7 @@ def test_print_shows_values_under_grad_and_shapes_under_jit_and_vmap(capsys):
         print(2 * x, f"{x.sum():.2f}", sep="; ")
         return x.sum()
 
-    grad(f)(X)
+    on_device(grad(f))(X)
     assert capsys.readouterr().out == "[2. 6.]; 4.00\n"
     for run in (lambda: jit(f)(X), lambda: vmap(f)(np.stack([X] * 3))):
         run()
@@ -57,8 +58,9 @@ def test_a_copy_keeps_its_slope(duplicate):
 def test_values_without_a_slope_may_leave_the_graph():
     assert grad(lambda x: x * float(stop_gradient(x)))(3.0) == 3
     assert grad(lambda x: x * int(x))(3.5) == 3
-    assert grad(lambda a, data: a * np.median(data))(1.0, X) == 2
-    assert_same(grad(lambda x: x[0] * [5, 7, 9][(x[1] > 0).astype(int)])(X), np.array([7.0, 0.0]))
+    assert on_device(grad(lambda a, data: a * np.median(data)))(1.0, X) == 2
+    slope = on_device(grad(lambda x: x[0] * [5, 7, 9][(x[1] > 0).astype(int)]))
+    assert_same(slope(X), np.array([7.0, 0.0]))
 
 
 def test_a_traced_count_is_refused_under_jit():

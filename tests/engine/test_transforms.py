@@ -9,6 +9,7 @@ import scipy.special
 import sympy
 
 import minipinn as mp
+from tests.devices import on_device
 from tests.engine.running import SLOPES, assert_same, compiled
 
 X = np.array([0.5, -1.0, 2.0])
@@ -46,7 +47,7 @@ def test_transforms_nest_in_any_order(names):
     f = bump
     for name in names:
         f = transforms[name](f)
-    assert_same(f(X), exact(lambda x: bump(x, sympy), 2, X))
+    assert_same(on_device(f)(X), exact(lambda x: bump(x, sympy), 2, X))
 
 
 def test_a_gradient_is_shaped_like_its_tree():
@@ -55,7 +56,7 @@ def test_a_gradient_is_shaped_like_its_tree():
 
     tree = {"layers": [X, (A,)], "pair": Pair(2.0, 5.0), "absent": None}
     expected = {"layers": [4 * X, (np.ones((2, 3)),)], "pair": Pair(5.25, 0.0), "absent": None}
-    for gradient in (mp.grad(f)(tree), compiled(mp.grad(f), tree)):
+    for gradient in (on_device(mp.grad(f))(tree), compiled(mp.grad(f), tree)):
         assert_same(gradient, expected)
         assert type(gradient["pair"]) is Pair
         assert type(gradient["layers"][1]) is tuple
@@ -78,15 +79,15 @@ def test_other_arguments_reach_the_function_as_they_are():
 
 
 def test_one_array_passed_twice_is_two_arguments():
-    assert_same(mp.grad(lambda a, b: a @ (3 * b) + a @ a, (0, 1))(X, X), (5 * X, 3 * X))
+    assert_same(on_device(mp.grad(lambda a, b: a @ (3 * b) + a @ a, (0, 1)))(X, X), (5 * X, 3 * X))
 
 
 def test_has_aux_passes_extras_through_without_a_slope():
     f = lambda x: (x @ x, {"double": 2 * x, "note": "fine"})
-    (value, extra), gradient = mp.value_and_grad(f, has_aux=True)(X)
+    (value, extra), gradient = on_device(mp.value_and_grad(f, has_aux=True))(X)
     assert (value, extra["note"]) == (5.25, "fine")
     assert_same((gradient, extra["double"]), (2 * X, 2 * X))
-    gradient, extra = mp.jit(mp.grad(f, has_aux=True))(X)
+    gradient, extra = on_device(mp.jit(mp.grad(f, has_aux=True)))(X)
     assert extra["note"] == "fine"
     assert_same((gradient, extra["double"]), (2 * X, 2 * X))
 
@@ -101,25 +102,29 @@ def test_jvp_and_vjp_take_trees_and_match_dicts_by_key():
     v, w = np.array([1.0, 0.0, 3.0]), np.array([1.0, -2.0])
     pushed = {"image": 2 * A @ v + 5 * A @ X, "square": 20.0}
     pulled = {"x": 2 * w @ A, "s": w @ A @ X + 12}
-    assert_same(mp.jvp(f, point, {"s": 5.0, "x": v}), (value, pushed))
-    assert_same(mp.vjp(f, point, {"square": 3.0, "image": w}), (value, pulled))
+    assert_same(on_device(mp.jvp)(f, point, {"s": 5.0, "x": v}), (value, pushed))
+    assert_same(on_device(mp.vjp)(f, point, {"square": 3.0, "image": w}), (value, pulled))
 
 
 @pytest.mark.parametrize("rows", [0, 2, 5])  # fewer rows than columns go in reverse, more forward
 def test_jacobian_of_a_layer(rows):
     w = np.random.default_rng(0).normal(size=(rows, 3))
     jacobian, expected = mp.jacobian(lambda x: np.sin(w @ x)), np.cos(w @ X)[:, None] * w
-    assert_same(jacobian(X), expected)
+    assert_same(on_device(jacobian)(X), expected)
     assert_same(compiled(jacobian, X), expected)
 
 
 def test_jacobian_puts_the_axes_of_the_result_first():
-    assert_same(mp.jacobian(lambda a: a.T)(A), np.einsum("il,jk->ijkl", np.eye(3), np.eye(2)))
-    assert_same(mp.jacobian(lambda a: a @ X)(A), np.einsum("ij,k->ijk", np.eye(2), X))
+    assert_same(
+        on_device(mp.jacobian(lambda a: a.T))(A), np.einsum("il,jk->ijkl", np.eye(3), np.eye(2))
+    )
+    assert_same(on_device(mp.jacobian(lambda a: a @ X))(A), np.einsum("ij,k->ijk", np.eye(2), X))
 
 
 def test_jacobian_of_trees_has_a_tree_of_inputs_at_each_output():
-    blocks = mp.jacobian(lambda s, x: {"scaled": s * x, "total": x.sum()}, (0, 1))(2.0, X)
+    blocks = on_device(mp.jacobian(lambda s, x: {"scaled": s * x, "total": x.sum()}, (0, 1)))(
+        2.0, X
+    )
     assert_same(blocks, {"scaled": (X, 2 * np.eye(3)), "total": (0.0, np.ones(3))})
 
 
@@ -127,34 +132,34 @@ def test_hessian_agrees_with_sympy():
     f = lambda x, library=np: library.exp(x[0] * x[1]) * library.sin(x[2]) + x[1] ** 3
     symbols = sympy.symbols("a b c")
     expected = sympy.lambdify(symbols, sympy.hessian(f(symbols, sympy), symbols))(*X)
-    assert_same(mp.hessian(f)(X), expected)
+    assert_same(on_device(mp.hessian(f))(X), expected)
     assert_same(compiled(mp.hessian(f), X), expected)
 
 
 def test_hessian_of_a_tree_comes_in_blocks():
-    blocks = mp.hessian(lambda p: p["s"] ** 2 * (p["x"] @ p["x"]))({"s": 3.0, "x": X})
+    blocks = on_device(mp.hessian(lambda p: p["s"] ** 2 * (p["x"] @ p["x"])))({"s": 3.0, "x": X})
     assert_same(blocks, {"s": {"s": 10.5, "x": 12 * X}, "x": {"s": 12 * X, "x": 18 * np.eye(3)}})
 
 
 def test_vmap_follows_in_axes():
-    assert_same(mp.vmap(np.sum, 1)(A), A.sum(axis=0))
-    assert_same(mp.vmap(np.multiply, (-1, 0))(A, X), (A * X).T)
-    assert_same(mp.vmap(np.dot, (0, None))(A, X), A @ X)
+    assert_same(on_device(mp.vmap(np.sum, 1))(A), A.sum(axis=0))
+    assert_same(on_device(mp.vmap(np.multiply, (-1, 0)))(A, X), (A * X).T)
+    assert_same(on_device(mp.vmap(np.dot, (0, None)))(A, X), A @ X)
     by_branch = mp.vmap(lambda p: p["a"] @ p["x"], ({"a": 0, "x": None},))
-    assert_same(by_branch({"a": A, "x": X}), A @ X)
+    assert_same(on_device(by_branch)({"a": A, "x": X}), A @ X)
 
 
 def test_in_axes_can_follow_a_named_tuple():
-    assert_same(mp.vmap(lambda p: p.left @ p.right, (Pair(0, None),))(Pair(A, X)), A @ X)
+    assert_same(on_device(mp.vmap(lambda p: p.left @ p.right, (Pair(0, None),)))(Pair(A, X)), A @ X)
 
 
 def test_vmap_nests_and_sees_what_it_closes_over():
-    table = mp.vmap(lambda a: mp.vmap(lambda b: a - 2 * b)(X))(X)
+    table = on_device(mp.vmap(lambda a: mp.vmap(lambda b: a - 2 * b)(X)))(X)
     assert_same(table, X[:, None] - 2 * X)
 
 
 def test_vmap_repeats_a_result_that_ignores_the_batch():
-    assert_same(mp.vmap(lambda row: (X, 7.0))(A), (np.stack([X, X]), np.full(2, 7.0)))
+    assert_same(on_device(mp.vmap(lambda row: (X, 7.0)))(A), (np.stack([X, X]), np.full(2, 7.0)))
 
 
 @pytest.mark.parametrize("size", [0, 1, 4])
@@ -167,6 +172,7 @@ def test_vmap_of_grad_gives_a_gradient_for_each_point(size):
 def test_jit_traces_once_for_each_kind_of_argument():
     traced = []
 
+    @on_device
     @mp.jit
     def f(x, negate=False):
         traced.append((x.shape, x.dtype.name, negate))

@@ -1,12 +1,15 @@
-"""Where the optimisers' tests keep their arrays. A second back end changes only this file."""
+"""Where the optimisers' tests keep their arrays: on the device that `--device` chose."""
 
 from minipinn import tree_map
-from minipinn.backend import backend_of
+from minipinn.backend import backend_named, backend_of
+from tests import devices
 
 
 def placed(tree):
     """Starting parameters or a batch, on the back end under test."""
-    return tree
+    # The optimisers refuse complex numbers, and are tested for it; `to_device` would do so first.
+    backend = backend_named(devices.device())
+    return tree_map(lambda leaf: backend.put(leaf) if hasattr(leaf, "dtype") else leaf, tree)
 
 
 def fetched(tree):
