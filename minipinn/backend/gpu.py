@@ -42,7 +42,7 @@ class GPU(Backend):
         if isinstance(value, self.xp.ndarray) or np.ndim(value):
             self.copy(self.put(value), out)
         else:  # a number travels as a kernel's argument, which needs no transfer
-            out.fill(np.asarray(value).item())
+            self.copy(out.dtype.type(value), out)  # `fill` would turn -0.0 into 0.0
 
     def result(self, buffer: Array) -> Array:
         return buffer.copy()
@@ -52,6 +52,8 @@ class GPU(Backend):
         return max(1, self.xp.cuda.Device().mem_info[1] // 4 // total)
 
     def matmul(self, a: Array, b: Array, out: Array) -> None:
+        if out.shape == (1, 1):  # CuPy would allocate an array of all the terms, but not in a stack
+            a, b, out = a[None], b[None], out[None]
         # CuPy writes directly only in C order, and a Fortran matrix is the C matrix of its
         # transpose. So compute Bᵀ Aᵀ.
         self.xp.matmul(b.swapaxes(-1, -2), a.swapaxes(-1, -2), out=out.swapaxes(-1, -2))
