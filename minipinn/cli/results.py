@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from minipinn import plot
 from minipinn.pinn import Solution
 from minipinn.pinn.cuts import NothingToDraw
@@ -42,7 +40,6 @@ def write_numbers(solution: Solution, folder: Path) -> list[str]:
     return [SOLUTION, HISTORY]
 
 
-@threadpool_limits.wrap(1, "blas")  # as in training, threads only slow small networks down
 def write_pictures(solution: Solution, exact: Any, folder: Path) -> list[str]:
     figures = Figures(solution, exact)
     pictures = {OVERVIEW: _overview(Figures(solution, exact, maps=1))}

@@ -12,7 +12,8 @@ from minipinn.engine.derivative import MODES
 from minipinn.pinn import Problem, solve
 from minipinn.pinn.loop import INTERRUPTED
 
-OPTIONS = ("max_seconds", "seed", "derivatives", "checkpoint")  # flags that go straight to solve
+# The flags that go straight to solve.
+OPTIONS = ("max_seconds", "seed", "derivatives", "device", "checkpoint")
 
 
 def add_to(commands: Any) -> None:
@@ -34,6 +35,7 @@ def add_to(commands: Any) -> None:
     add("--seed", type=_seed, metavar="N", help="seed for the first parameters and the points")
     modes = ("auto", *MODES)
     add("--derivatives", choices=modes, metavar="MODE", help=f"one of {', '.join(modes)}")
+    add("--device", choices=("cpu", "gpu"), help="where to train (default: cpu)")
     add("--checkpoint", metavar="FILE", help="save here while training; resume if it exists")
     add("--quiet", action="store_true", help="show no progress bar")
     parser.set_defaults(run=run)

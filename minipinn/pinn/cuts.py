@@ -90,26 +90,6 @@ class Space:
         widths = [np.ptp(self.ranges[axis]) for axis in axes if axis not in TIMES]
         return len(widths) == 2 and 0 < max(widths) <= 4 * min(widths)
 
-    def is_filled_by(self, table: Columns) -> bool:
-        """Whether these points were drawn from the whole domain, and not from a part or a face."""
-        if self.ranges.keys() - table.keys() or not self.is_solid():
-            return False
-        rng, count = np.random.default_rng(0), min(length(table), 2000)
-        table = take(table, rng.permutation(length(table))[:count])
-        widths = {axis: np.ptp(ends) for axis, ends in self.ranges.items()}
-        shaken = {a: table[a] + 1e-5 * w * rng.normal(size=count) for a, w in widths.items()}
-        if count < 2 * LAYER or self.contains(shaken).mean() < 0.9:  # they lie on the boundary
-            return False
-        fresh = take(self.sample(8 * count + 200), rng.permutation(8 * count + 200))
-
-        def widest_gap(points: Columns) -> float:
-            apart = (
-                np.subtract.outer(fresh[a][-200:], points[a]) / w for a, w in widths.items() if w
-            )
-            return np.sqrt(np.max(np.min(sum(each**2 for each in apart), axis=1)))
-
-        return widest_gap(table) < 4 * widest_gap(take(fresh, np.arange(count)))
-
 
 @dataclass
 class Cut:

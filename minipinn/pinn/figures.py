@@ -81,14 +81,14 @@ class Figures:
         domain, conditions = self.solution._domain, self.formulas.conditions
         needs = {each: set(self.formulas.needs(nodes)) for each, nodes in conditions.items()}
         tables = {each: self._training_points(each) for each in _chosen(name, conditions)}
-        # A solution keeps neither normals nor other columns, which some conditions need.
-        usable = [n for n, table in tables.items() if table and needs[n] <= table.keys()]
+        usable = [
+            n
+            for n, table in tables.items()
+            if table and needs[n] <= by_axis(table).keys() | domain.coordinates.keys()
+        ]
         if not usable:
-            raise NothingToDraw(
-                "no residual can be drawn from the coordinates alone; use solution.evaluate on a "
-                "sample of the condition's region"
-            )
-        inner = [n for n in usable if Space(domain).is_filled_by(by_axis(tables[n]))]
+            raise NothingToDraw("no residual can be drawn; use solution.evaluate on some points")
+        inner = [n for n in usable if n in self.solution._interior and Space(domain).is_solid()]
         panels = []
         for each in inner or usable:
             table = None if inner else by_axis(tables[each])
@@ -193,7 +193,9 @@ class Figures:
     def _values(self, name: str, cut: Cut) -> list[np.ndarray]:
         """A field, a definition, or each of a condition's residuals, along a cut."""
         with np.errstate(all="ignore"):  # a grid includes the edges, where formulas may blow up
-            results = self.solution.evaluate(name, **cut.inner_points())
+            # A condition's own points bring their normals and other columns with them.
+            extras = {k: c[cut.inside] for k, c in cut.table.items() if k in self.formulas.inputs}
+            results = self.solution.evaluate(name, **extras | cut.inner_points())
         return [cut.spread(part) for part in (results if isinstance(results, tuple) else [results])]
 
     def _true(self, name: str, cut: Cut) -> np.ndarray:

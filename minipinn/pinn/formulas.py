@@ -6,7 +6,6 @@ differentiate, to stand inside another problem's condition, and to be saved.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -131,17 +130,6 @@ class Formulas:
 
     def _outputs(self) -> list[Node]:
         return [*self.values.values(), *[r for parts in self.conditions.values() for r in parts]]
-
-
-def digest(outputs: Sequence[Node], inputs: Mapping[str, Node]) -> str:
-    """A short code that differs between graphs that compute different things."""
-    codes = {node: name for name, node in inputs.items()}
-    for node in in_order(outputs):
-        args = [codes[arg] for arg in node.args]
-        data = node.value.tobytes() if node.op is CONSTANT else b""
-        text = f"{node.op}{sorted(args) if node.op.commutes else args}{node.settings}{node.shape}"
-        codes.setdefault(node, sha256(text.encode() + data).hexdigest())
-    return sha256("".join(codes[output] for output in outputs).encode()).hexdigest()[:16]
 
 
 def _domain_point(model: Model) -> dict[str, np.ndarray]:

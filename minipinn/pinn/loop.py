@@ -151,13 +151,14 @@ class Loop:
         run = self.trainer.judged(run)
         assert run.best
         model, theta = self.model, np.array(self.loss.backend.fetch(run.best[0]))
-        params = model.params(theta)
+        params, terms = model.params(theta), model.problem._terms
+        # Columns with a space in their names are our own bookkeeping.
         points = {
-            ", ".join(group.terms): {n: c for n, c in columns.items() if n in model.problem._kinds}
+            ", ".join(group.terms): {n: c for n, c in columns.items() if " " not in n}
             for group, columns in zip(self.loss.groups, run.points or [], strict=False)
         }
         measurements: dict[str, list[Any]] = {}
-        for term in model.problem._terms.values():
+        for term in terms.values():
             if isinstance(term, Measured):
                 for name in term.observed:
                     measurements.setdefault(name, []).append(term.measurements(name))
@@ -173,6 +174,7 @@ class Loop:
             _scales=model.scales,
             _report=self._report(run),
             _points=points,
+            _interior=[n for n, term in terms.items() if term.region == model.problem.domain],
             _measurements=measurements,
             _rows=min(4096, 4 * min(group.rows for group in self.loss.groups)),
             _net=model.net,

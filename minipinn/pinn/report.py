@@ -111,7 +111,9 @@ def _warn_of_residuals(report: Report, sketch: Sketch) -> None:
             )
         if not relative <= (NOISY if name in measured else max(UNMET, noise)):
             report.unmet.append(name)
+            cure = "Train for longer or with a larger network, or check that the conditions agree."
+            cure += " If the measurements are noisy, give them less weight." if measured else ""
             report.warnings.append(
                 f"{name!r} is not met: its residual is {relative:.1e} of the size of its terms. "
-                "Train for longer or with a larger network, or check that the conditions agree."
+                + cure
             )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.backend.threads import threads_for
 from minipinn.engine import jit
 from minipinn.engine.graph import in_order, real
 from minipinn.engine.pointwise import mixing
@@ -49,6 +50,7 @@ class Solution:
     _scales: Scales
     _report: Report
     _points: dict[str, dict[str, np.ndarray]]  # the last training points, by condition
+    _interior: list[str]  # the conditions that hold on the whole domain
     _measurements: dict[str, list[dict[str, np.ndarray]]]  # by the name of what was measured
     _rows: int  # how many points to predict at once
     _net: Any = None  # as given to `solve`; it is code, so a file does not hold it
@@ -209,7 +211,8 @@ class Solution:
             raise ValueError(
                 f"a value is needed for {', '.join(missing or self._domain.coordinates)}"
             )
-        return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows)
+        with threads_for(self._theta.size):
+            return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows)
 
     def _to_data(self) -> dict[str, Any]:
         return {
@@ -224,6 +227,7 @@ class Solution:
             "scales": self._scales._asdict(),
             "report": self._report._asdict(),
             "points": self._points,
+            "interior": self._interior,
             "measurements": self._measurements,
             "rows": self._rows,
         }
@@ -257,6 +261,7 @@ def load(path: archive.PathLike, primitives: Iterable[Any] | Mapping[str, Any] =
             Scales(**data["scales"]),
             Report(**data["report"]),
             data["points"],
+            data["interior"],
             data["measurements"],
             min(max(data["rows"], 1), 4096),
         )

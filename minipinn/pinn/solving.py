@@ -1,15 +1,15 @@
 """`solve`: from a problem and some options to a trained solution."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from time import monotonic
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from minipinn.arguments import require_choice, require_positive, require_whole
 from minipinn.backend import backend_named, memory_errors_explained
+from minipinn.backend.threads import threads_for
+from minipinn.engine import tree_map
 from minipinn.engine.derivative import MODES
 from minipinn.optim import LBFGS, Adam, SSBroyden
 from minipinn.optim.base import Optimizer
@@ -30,7 +30,6 @@ from minipinn.pinn.weighting import Balancing, Causal
 from minipinn.spelling import suggest
 
 DENSE_PARAMETERS = 5000  # beyond this, SSBroyden's matrix costs more than it gains
-THREADED_PARAMETERS = 20_000  # below this, BLAS's threads cost more than they gain
 DEFAULT_REDRAW = Redraw()
 
 
@@ -96,7 +95,7 @@ def solve(
 
     model = Model(problem, start._net if start and net is None else net, dtype)
     optimizers = _optimizers(optimizer, model, max_seconds is not None)
-    with threadpool_limits(1, "blas") if model.size < THREADED_PARAMETERS else nullcontext():
+    with threads_for(model.size):
         loss = Loss(model, point_counts(problem, points), derivatives, backend, causal)
         trainer = Trainer(
             loss,
@@ -107,16 +106,12 @@ def solve(
             allow_for_noise=bool(scale),
             add_points=points is None,
         )
+        starts = Starts(Sketch(model), int(seed), scale, start, automatic=optimizer is None)
         options = {"seed": int(seed), "dtype": model.dtype.name, "scale": bool(scale)}
         options |= {"redraw": trainer.redraw, "weighting": (causal, balancing)}
+        options |= {"points": tree_map(int, points)}
         file = None if checkpoint is None else Checkpoint(checkpoint, trainer, options)
-        saved = file and file.read()
-
-        starts = Starts(Sketch(model), int(seed), scale, start, automatic=optimizer is None)
-        if saved:
-            run, model.scales, rows = saved
-        else:
-            run, rows = trainer.start(*starts.theta(0)), None
+        run, rows = (file and file.resume()) or (trainer.start(*starts.theta(0)), None)
         loop = Loop(trainer, History(loss, run, rows), starts, file)
         limit = np.inf if max_seconds is None else max_seconds
         return loop.train(run, started, limit, callback, Bar(progress))

@@ -28,16 +28,12 @@ def save(panels: Sequence[Panel], path: str | os.PathLike[str]) -> None:
     """Write a PNG file. This goes round pyplot, so it needs no display and opens no window."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
-    from PIL import Image  # Matplotlib depends on it
 
     figure = Figure()
     canvas = FigureCanvasAgg(figure)
     draw(panels, _fill(figure, len(panels)))
     figure.set_dpi(PICTURE_PIXELS / max(figure.get_figwidth(), 2 * PANEL_INCHES[0]))
-    canvas.draw()
-    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    # A palette of 256 colours makes the file about a third of the size.
-    picture.quantize().save(path, "PNG")
+    canvas.print_png(path)
 
 
 def animate(frames: Sequence[Panel], ax: Any = None) -> Any:

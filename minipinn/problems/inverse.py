@@ -43,8 +43,7 @@ def lotka_volterra(noise: float = 1.0, seed: int = 0) -> Example:
         fields=["hares", "lynxes"],
         unknowns={"alpha": 1.0, "beta": 0.015, "gamma": 0.4, "delta": 0.05},
         conditions={
-            # The equation is trusted and the counts are not: at equal weights, it bends to noise.
-            "ode": mp.Condition(years, ode, weight=100),
+            "ode": mp.Condition(years, ode),
             "counts": mp.Observations(counts),
         },
     )

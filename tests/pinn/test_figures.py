@@ -150,8 +150,10 @@ def test_a_condition_on_a_part_is_drawn_only_there(rod, plate):
     assert rod.plot("residual", "half").collections[0].get_offsets()[:, 1].max() <= 0.5
     x, y = plate.plot("residual", "edge").collections[0].get_offsets().T
     assert PLATE.boundary("x", "y").contains({"x": np.array(x), "y": np.array(y)}).all()
-    with pytest.raises(ValueError, match=r"use solution\.evaluate"):
-        plate.plot("residual", "rim")
+    dots = plate.plot("residual", "rim").collections[0]
+    x, y = np.array(dots.get_offsets()).T
+    inward = {"normal.x": -x / 0.3, "normal.y": -y / 0.3}
+    np.testing.assert_allclose(dots.get_array(), plate.evaluate("rim", x=x, y=y, **inward))
 
 
 def test_the_hole_is_masked_after_loading_too(plate, tmp_path):

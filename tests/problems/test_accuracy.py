@@ -7,7 +7,7 @@ import minipinn as mp
 from minipinn import d, problems
 from minipinn.problems.inverse import burgers_viscosity, conductivity, lotka_volterra
 from minipinn.problems.references import cole_hopf
-from tests.problems import oracles
+from tests.problems import oracles, textbook
 
 pytestmark = pytest.mark.accuracy
 
@@ -65,6 +65,12 @@ def test_burgers(options, seed, require):
 @pytest.mark.parametrize("name", SMOOTH)
 def test_smooth_problem(name, require):
     problem, exact, _ = problems.get(name)
+    require(mp.solve(problem, max_seconds=60, progress=False).error(exact), 1e-4)
+
+
+@pytest.mark.parametrize("make", textbook.ALL)
+def test_textbook_problem(make, require):
+    problem, exact = make()
     require(mp.solve(problem, max_seconds=60, progress=False).error(exact), 1e-4)
 
 

@@ -1,0 +1,268 @@
+"""Saved solutions and checkpoints."""
+
+import errno
+import io
+import json
+import os
+import pickle
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.special import erf as scipy_erf
+
+import minipinn as mp
+from minipinn import d
+from minipinn.pinn import archive
+from tests.pinn.small import assert_identical, brief, decay, heat, only, quick, unknown_rate
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def solve(problem, **options):
+    return mp.solve(problem, progress=False, **options)
+
+
+@pytest.fixture(scope="module")
+def solution():
+    return solve(heat(), **brief(scale=True))
+
+
+@pytest.fixture
+def saved(solution, tmp_path):
+    solution.save(tmp_path / "heat.npz")
+    return tmp_path / "heat.npz"
+
+
+def test_a_loaded_solution_is_the_one_that_was_saved(solution, saved):
+    loaded, points = mp.load(saved), {"x": np.linspace(0, 1, 5), "t": 0.3}
+    assert_identical(loaded, solution)
+    assert str(loaded) == str(solution)
+    mp.tree_map(np.testing.assert_array_equal, loaded.predict(**points), solution.predict(**points))
+    for what in ("pde", lambda u, x: d(u, x, 3)):
+        np.testing.assert_allclose(
+            loaded.evaluate(what, **points), solution.evaluate(what, **points)
+        )
+    with np.load(saved, allow_pickle=False) as members:
+        assert all(members[name].dtype.kind in "biuf" for name in members)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_kind_of_node_and_an_inlined_solution_survive_a_file(solution, tmp_path, dtype):
+    def extra(u, x):
+        area = mp.integral(lambda s: mp.at(u, x=s), 0, x, 4)
+        return area + np.where(x > 0.5, solution.predict(x=x, t=0.1)["u"], -np.inf).clip(-1, 1)
+
+    problem = only(lambda w: w, definitions={"w": extra})
+    net = mp.CoupledNet(4, 2, output_scale="max", embedding=mp.Fourier())
+    made = solve(problem, **brief(net=net, dtype=dtype))
+    made.save(tmp_path / "a")
+    x = np.array([0.2, 0.9])
+    np.testing.assert_array_equal(mp.load(tmp_path / "a").predict(x=x)["w"], made.predict(x=x)["w"])
+
+
+def test_a_primitive_of_ones_own_is_passed_to_load(tmp_path):
+    erf = mp.elementwise(scipy_erf, slope=lambda x, y: 2 / np.pi**0.5 * np.exp(-x * x))
+    made = solve(decay(), **brief(net=mp.MLP(3, 1, erf)))
+    made.save(tmp_path / "erf.npz")
+    with pytest.raises(ValueError, match=r"erf\.npz.*'erf'.*primitives="):
+        mp.load(tmp_path / "erf.npz")
+    assert mp.load(tmp_path / "erf.npz", [erf]).predict(x=0.5) == made.predict(x=0.5)
+
+
+def test_the_file_of_version_1_still_opens_and_resumes(tmp_path):
+    # Made by solve(unknown_rate(), checkpoint=..., **VERSION_1) with SSBroyden(40).
+    loaded = mp.load(SAMPLES / "version-1.npz")
+    assert loaded.unknowns["k"] == pytest.approx(2, rel=1e-2)
+    assert loaded.predict(x=0.5)["u"] == pytest.approx(np.exp(-1), rel=1e-2)
+    assert abs(loaded.evaluate("ode", x=0.5)) < 0.05
+    assert len(loaded.history["loss"]["ode"]) == 40 and "sensors" in str(loaded)
+    copy = tmp_path / "run.npz"
+    copy.write_bytes((SAMPLES / "version-1.npz").read_bytes())
+    resumed = solve(unknown_rate(), checkpoint=copy, optimizer=mp.SSBroyden(45), **VERSION_1)
+    np.testing.assert_array_equal(
+        resumed.history["loss"]["ode"][:40], loaded.history["loss"]["ode"]
+    )
+    assert len(resumed.history["step"]) == 45
+
+
+VERSION_1 = {"net": mp.MLP(2, 1), "points": 16, "redraw": mp.Redraw(every=20)}
+
+
+def rewritten(path, change):
+    """The same file, after `change(members)` on its members' bytes."""
+    with zipfile.ZipFile(path) as file:
+        members = {name: file.read(name) for name in file.namelist()}
+    change(members)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as file:
+        for name, data in members.items():
+            file.writestr(name, data)
+
+
+def as_npy(array):
+    data = io.BytesIO()
+    np.save(data, array)
+    return data.getvalue()
+
+
+def in_header(old, new):
+    def change(members):
+        text = np.load(io.BytesIO(members["header.npy"])).tobytes()
+        assert old in text
+        members["header.npy"] = as_npy(np.frombuffer(text.replace(old, new), np.uint8))
+
+    return lambda path: rewritten(path, change)
+
+
+def claiming_terabytes(members):
+    data = io.BytesIO()
+    header = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+    np.lib.format.write_array_header_1_0(data, header)
+    members["a0.npy"] = data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:-200]), "damaged"),
+        (lambda path: path.write_bytes(b""), "not a minipinn file"),
+        (lambda path: path.write_bytes(pickle.dumps({})), "not a minipinn file"),
+        (lambda path: np.savez(path, x=np.ones(3)), "not a minipinn file"),
+        (in_header(b'"version":1', b'"version":99'), "version 99.*upgrade"),
+        (in_header(b'"tanh"', b'"eval"'), "damaged"),
+        (in_header(b'["input",[1]]', b'["input",[1000000000000]]'), "too large|damaged"),
+        (lambda path: rewritten(path, claiming_terabytes), "not what it claims"),
+        (lambda path: rewritten(path, lambda m: m.update({"a0.npy": bytes(10**8)})), "too large"),
+        (lambda p: rewritten(p, lambda m: m.update({"a0.npy": as_npy(np.array([{}]))})), "damaged"),
+    ],
+)
+def test_a_bad_file_gives_one_error_that_names_it(saved, damage, message):
+    damage(saved)
+    with pytest.raises(ValueError, match=rf"heat\.npz: .*({message})"):
+        mp.load(saved)
+
+
+def test_the_header_states_the_format(saved):
+    with np.load(saved) as members:
+        header = json.loads(members["header"].tobytes())
+    assert (header["format"], header["version"]) == ("minipinn", archive.VERSION)
+
+
+def test_a_full_disk_leaves_the_previous_file_whole(solution, saved, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match=r"No space.*heat\.npz"):
+        solution.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_checkpoint_that_cannot_be_written_costs_no_training(tmp_path):
+    steps = []
+    with pytest.raises(OSError, match=r"run\.npz"):
+        solve(decay(), checkpoint=tmp_path / "no" / "run.npz", callback=steps.append, **brief())
+    assert not steps
+
+
+def ctrl_c_at(step):
+    def callback(progress):
+        if progress.step == step:
+            raise KeyboardInterrupt
+
+    return callback
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "breaks"),
+    [
+        (heat, {"weighting": [mp.Causal("t", chunks=4), mp.GradNorm(7)]}, [10, 12, 50]),
+        (unknown_rate, {"dtype": "float32"}, [3, 30]),
+        (unknown_rate, {"optimizer": [mp.AdaGrad(9), mp.LBFGS(30, memory=4)]}, [5, 25]),
+        (
+            decay,
+            {"optimizer": None, "points": None, "net": mp.MLP(2, 1), "redraw": mp.Redraw()},
+            [260],
+        ),
+    ],
+)
+def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(tmp_path, problem, options, breaks):
+    stages = [mp.Adam(12, mp.ExponentialDecay(1e-2)), mp.SSBroyden(60)]
+    options = quick(optimizer=stages, redraw=mp.Redraw(10)) | options
+    for step in breaks:
+        cut = solve(problem(), checkpoint=tmp_path / "run", callback=ctrl_c_at(step), **options)
+        assert "interrupted" in cut.stop_reason and len(cut.history["step"]) == step
+        assert_identical(mp.load(tmp_path / "run"), cut)
+    unbroken = solve(problem(), **options)
+    for _ in range(2):  # the second finds nothing left to do
+        resumed = solve(problem(), checkpoint=tmp_path / "run", **options)
+        assert_identical(resumed, unbroken)
+        assert resumed.stop_reason == unbroken.stop_reason
+
+
+def test_a_finished_run_can_be_given_more_steps(tmp_path):
+    solve(decay(), checkpoint=tmp_path / "run", **quick(10))
+    longer = solve(decay(), checkpoint=tmp_path / "run", **quick(20))
+    assert_identical(longer, solve(decay(), **quick(20)))
+
+
+def test_a_killed_process_resumes_to_the_same_result(tmp_path):
+    path = tmp_path / "run.npz"
+    script = (
+        "import sys, minipinn.pinn.loop as loop; from tests.pinn.small import *\n"
+        "loop.CHECKPOINT_SECONDS = 0\n"
+        "mp.solve(decay(), checkpoint=sys.argv[1], progress=False, **brief(10**9))"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, path], cwd=SAMPLES.parents[2]) as process:
+        while process.poll() is None and not (path.exists() and len(mp.load(path).history["step"])):
+            time.sleep(0.05)
+        process.kill()
+    steps = len(mp.load(path).history["step"]) + 10
+    assert_identical(
+        solve(decay(), checkpoint=path, **brief(steps)), solve(decay(), **brief(steps))
+    )
+
+
+def test_a_second_ctrl_c_raises(tmp_path, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    def first(progress):
+        monkeypatch.setattr(archive, "write", interrupt)
+        interrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        solve(decay(), checkpoint=tmp_path / "run", callback=first, **brief())
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "difference"),
+    [
+        (decay(rate=3), {}, "differs: condition 'ode'\\."),
+        (decay(weight=5), {}, "differs: weight of 'start'\\."),
+        (decay(rate=2 + 1e-8), {}, "differs: condition 'ode'\\."),
+        (heat(), {}, "fields"),
+        (decay(), {"seed": 1}, "differs: seed\\."),
+        (decay(), {"points": 65}, "differs: points\\."),
+        (decay(), {"net": mp.MLP(8, 2, "sin")}, "differs: net"),
+        (decay(), {"optimizer": mp.Adam(5, 0.5)}, "differs: optimizer 1\\."),
+    ],
+)
+def test_a_checkpoint_of_another_run_is_refused_and_kept(tmp_path, problem, options, difference):
+    path = tmp_path / "run.npz"
+    solve(decay(), checkpoint=path, **brief())
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=rf"run\.npz.*{difference}"):
+        solve(problem, checkpoint=path, **brief(**options))
+    assert path.read_bytes() == before
+
+
+def test_a_saved_solution_is_not_overwritten_by_a_checkpoint(saved):
+    with pytest.raises(ValueError, match="start="):
+        solve(heat(), checkpoint=saved, **brief())

@@ -1,0 +1,176 @@
+"""The loss, its tiles and its weights, against sums written out plainly."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import minipinn as mp
+from minipinn import d
+from minipinn.backend import CPU
+from minipinn.pinn.loss import Loss
+from minipinn.pinn.model import Model
+from minipinn.pinn.sampling import draw, point_counts
+from minipinn.pinn.training import Trainer
+from minipinn.pinn.weighting import CHUNK, EMPHASIS
+from tests.pinn.small import LINE, ROD, TINY, brief, heat, only, unknown_rate
+
+SYSTEM = mp.Problem(
+    ROD,
+    conditions={
+        "pair": mp.Condition(ROD, lambda u, x, t: (d(u, t) - d(u, x, 2), 3 * u * t - 1)),
+        "start": mp.Condition(ROD.face(t=0), lambda u, x: u - x),
+    },
+)
+WEIGHTS = [2.0, 0.5, 3.0]
+
+
+def prepared(problem=SYSTEM, points=24, rows=None, mode="auto", causal=None, net=None):
+    model = Model(problem, net or mp.MLP(3, 1), float)
+    loss = Loss(model, point_counts(problem, points), mode, CPU, causal)
+    loss.groups[0].rows = rows or loss.groups[0].rows
+    theta = model.initial_vector(0) + np.random.default_rng(0).normal(0, 0.3, model.size)
+    return loss, theta, draw(loss, 0)
+
+
+def residuals(loss, theta, points):
+    """SYSTEM's three residuals, with the one hidden layer differentiated by hand."""
+    params = loss.model.params(theta)["networks"]["u"]
+    (w, b), (v, c) = params["hidden"][0].values(), params["output"].values()
+    layer = lambda p: np.tanh(np.stack([2 * p["x"] - 1, 2 * p["t"] - 1], 1) @ w + b)
+    h, (inside, face) = layer(points[0]), points
+    u_t, u_xx = (1 - h**2) * 2 * w[1] @ v, -2 * h * (1 - h**2) * (2 * w[0]) ** 2 @ v
+    second = 3 * (h @ v + c)[:, 0] * inside["t"] - 1
+    return [(u_t - u_xx)[:, 0], second, (layer(face) @ v + c)[:, 0] - face["x"]]
+
+
+def slopes(f, theta, h=1e-3):
+    """By central differences of fourth order."""
+    across = lambda step: f(theta + step) - f(theta - step)
+    return np.array([(8 * across(e) - across(2 * e)) / (12 * h) for e in h * np.eye(len(theta))])
+
+
+def causal_weights(first, second, chunks, epsilon):
+    """Each point's weight, for points in time order."""
+    each = []
+    for r in (first, second):
+        means = [np.mean(part**2) for part in np.split(r, chunks)]
+        each.append([np.exp(-epsilon * sum(means[:i])) for i in range(chunks)])
+    return np.repeat(np.minimum(*each), len(first) // chunks)
+
+
+@pytest.mark.parametrize("mode", ["forward", "forward-over-reverse"])
+@pytest.mark.parametrize("rows", [24, 8, 7, 1])
+def test_the_loss_and_its_gradient_whatever_the_tiles(rows, mode):
+    loss, theta, points = prepared(rows=rows, mode=mode)
+    means = lambda theta: np.array([np.mean(r**2) for r in residuals(loss, theta, points)])
+    (value, record), gradient = loss.evaluate(theta, points, WEIGHTS)
+    assert value == pytest.approx(means(theta) @ WEIGHTS, rel=1e-13)
+    np.testing.assert_allclose(record[:3], means(theta), rtol=1e-13)
+    np.testing.assert_allclose(gradient, slopes(means, theta) @ WEIGHTS, rtol=1e-6)
+
+
+@pytest.mark.parametrize("held", [False, True])
+@pytest.mark.parametrize("rows", [24, 6, 5, 3])
+def test_causal_weights_follow_their_formula_and_carry_no_gradient(rows, held):
+    causal = mp.Causal("t", epsilon=0.3, chunks=4)
+    loss, theta, points = prepared(rows=rows, causal=causal)
+    trainer = Trainer(loss, [mp.LBFGS() if held else mp.Adam()], None, None, 0, False, False)
+    points = trainer.step(trainer.start(theta)).points
+    assert (np.diff(points[0]["t"]) >= 0).all()
+    assert (EMPHASIS if held else CHUNK) in points[0]
+    emphasis = [*[causal_weights(*residuals(loss, theta, points)[:2], 4, 0.3)] * 2, 1]
+    assert emphasis[0].min() < 0.9
+
+    def total(theta):
+        parts = zip(WEIGHTS, emphasis, residuals(loss, theta, points), strict=True)
+        return sum(weight * np.mean(w * r**2) for weight, w, r in parts)
+
+    (value, _), gradient = loss.evaluate(theta, points, WEIGHTS)
+    assert value == pytest.approx(total(theta), rel=1e-12)
+    np.testing.assert_allclose(gradient, slopes(total, theta), rtol=1e-6)
+
+
+@pytest.mark.parametrize("rule", [mp.GradNorm(every=2), mp.NTK(every=2)])
+def test_balancing_follows_its_formula_after_steps_0_and_every(rule):
+    loss, theta, _ = prepared()
+    trainer = Trainer(loss, [mp.Adam()], None, rule, 0, False, False)
+    run, expected = trainer.start(theta), np.ones(3)
+    for step in range(4):
+        run = trainer.step(run)
+        if step % 2 == 0:
+            a = []
+            for k in range(3):
+                r = lambda theta, k=k, run=run: residuals(loss, theta, run.points)[k]
+                by_loss = np.linalg.norm(
+                    slopes(lambda theta, r=r: np.mean(r(theta) ** 2), run.theta)
+                )
+                by_point = np.mean(np.sum(slopes(r, run.theta) ** 2, axis=0))
+                a.append(by_point if isinstance(rule, mp.NTK) else by_loss)
+            expected = 0.9 * expected + 0.1 * np.mean(a) / (a + 1e-5 * np.mean(a))
+        np.testing.assert_allclose(run.factors, expected, rtol=1e-6)
+
+
+def test_a_line_search_sees_new_weights_only_at_a_redraw():
+    problem = mp.Problem(
+        LINE, conditions={"c": mp.Condition(LINE, lambda u, x: u - x**3, lambda n: n + 1)}
+    )
+    loss, theta, _ = prepared(problem)
+    trainer = Trainer(loss, [mp.SSBroyden()], mp.Redraw(3), None, 0, False, False)
+    run, seen = trainer.start(theta), []
+    for _ in range(7):
+        run = trainer.step(run)
+        seen += run.weights
+    assert seen == [1, 1, 1, 4, 4, 4, 7]
+
+
+def test_adaptive_points_favour_large_residuals():
+    loss, theta, _ = prepared(only(lambda u, x: 1e-9 * u + (x > 0.5)), points=2000)
+    share = lambda guide: np.mean(draw(loss, 1, theta=guide)[0]["x"] > 0.5)
+    assert share(None) == pytest.approx(0.5, abs=0.01)
+    assert share(theta) == pytest.approx(0.75, abs=0.04)  # odds of 2 + 1 against 0 + 1
+
+
+def test_points_by_condition_and_mini_batches_of_observations():
+    assert point_counts(heat(), 1024) == {"pde": 1024, "initial": 128, "walls": 128}
+    assert point_counts(unknown_rate(), 50) == {"ode": 50, "sensors": 5}
+    solution = mp.solve(unknown_rate(), progress=False, **brief(points={"sensors": 2, "ode": 9}))
+    assert {name: len(p["x"]) for name, p in solution._points.items()} == {"ode": 9, "sensors": 2}
+
+
+def test_default_points_double_only_while_they_are_overfitted():
+    loss, theta, _ = prepared(only(lambda u, x: u - np.sin(9 * x)), points=4, net=TINY)
+    for allowed, counts in [(True, {8, 16, 32}), (False, {4})]:
+        trainer = Trainer(loss, [mp.SSBroyden()], mp.Redraw(15), None, 0, False, allowed)
+        run = trainer.start(theta)
+        for _ in range(50):
+            run = trainer.step(run)
+        assert len(run.points[0]["x"]) in counts
+
+
+def test_auto_picks_the_cheaper_mode():
+    cube, fields = mp.Box(x=(np.zeros(20), np.ones(20))), list("abcdef")
+    many_inputs = only(lambda u, x: np.sum(d(u, x), axis=1), cube, cube)
+    many_outputs = only(
+        lambda a, b, c, d, e, f, x: [mp.d(each, x) for each in (a, b, c, d, e, f)], fields=fields
+    )
+    modes = [prepared(each, net=TINY)[0].groups[0].mode for each in (many_inputs, many_outputs)]
+    assert modes == ["forward-over-reverse", "forward"]
+
+
+@pytest.mark.parametrize("optimizer", [mp.Adam(), mp.SSBroyden()])
+def test_a_step_allocates_no_batch_sized_array(optimizer):
+    count = 50_001
+    loss, theta, _ = prepared(heat(), points=count, net=mp.MLP(6, 2))
+    trainer = Trainer(loss, [optimizer], None, None, 0, False, False)
+    run = trainer.step(trainer.start(theta))
+    tracemalloc.start()
+    trainer.step(run)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * count / 4  # a quarter of one column
+
+
+def test_relu_under_a_second_derivative_draws_a_warning():
+    with pytest.warns(UserWarning, match="identically zero"):
+        mp.solve(heat(), progress=False, **brief(net=mp.MLP(4, 2, "relu")))

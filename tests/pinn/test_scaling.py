@@ -1,0 +1,96 @@
+"""Problems in awkward units, and problems with false minima, briefly and then in full."""
+
+import numpy as np
+import pytest
+
+import minipinn as mp
+from minipinn.pinn.model import Model
+from minipinn.pinn.scaling import estimate
+from minipinn.pinn.sketch import Sketch
+from tests.pinn import awkward
+from tests.pinn.small import quick
+
+# Each with the arguments that pose it in units of order one.
+BY_HAND = {
+    awkward.steel_beam: (1.0, 1.0, 100.0),
+    awkward.trace_concentration: (1.0, 1.0, 1.0),
+    awkward.pressure_ripple: (0.0, 1.0, 1.0),
+    awkward.built_in_start: (1.0, 1.0),
+}
+NONLINEAR = [
+    awkward.radiating_ingot,
+    awkward.draining_tank,
+    awkward.logistic_growth,
+    awkward.epidemic,
+    awkward.ringing_circuit,
+    awkward.van_der_pol,
+    awkward.troesch,
+    awkward.catalyst_pellet,
+    awkward.interior_layer,
+]
+
+
+def error(example, **options):
+    problem, exact = example
+    return max(mp.solve(problem, progress=False, **options).error(exact).values())
+
+
+@pytest.mark.parametrize("make", NONLINEAR)
+def test_the_crude_solution_finds_the_size_of_each_field(make):
+    problem, exact = make()
+    scales, points = (
+        estimate(Sketch(Model(problem, None, float))).scales,
+        problem.domain.sample(500),
+    )
+    for name, function in exact.items():
+        values = function(**points)
+        assert scales.sizes[name] == pytest.approx(values.std(), rel=0.5)
+        assert abs(scales.offsets[name] - values.mean()) < values.std()
+
+
+@pytest.mark.parametrize("make", BY_HAND)
+def test_awkward_units_cost_no_accuracy(make):
+    by_hand = error(make(*BY_HAND[make]), **quick(200, scale=False))
+    assert error(make(), **quick(200)) < max(10 * by_hand, 1e-6)
+    assert error(make(), **quick(200, scale=False)) > max(10 * by_hand, 1e-6)
+
+
+@pytest.mark.parametrize("guess", [0, 1, 3e-7])
+def test_a_tiny_constant_is_found_from_any_guess(guess):
+    assert error(awkward.diffusivity_guessed_as(guess), **quick(200)) < 1e-2
+
+
+@pytest.mark.parametrize("make", [awkward.logistic_growth, awkward.draining_tank])
+def test_the_default_recipe_gets_past_a_false_minimum_and_past_nan(make):
+    stop = lambda progress: progress.step >= 600
+    assert error(make(), net=mp.MLP(6, 2), points=64, callback=stop) < 1e-2
+
+
+def test_noisy_measurements_do_not_bend_the_equation():
+    time, rng = mp.Box(t=(0, 1)), np.random.default_rng(0)
+    data = {"t": np.linspace(0, 1, 20)}
+    data["u"] = np.exp(-2 * data["t"]) + rng.normal(0, 0.03, 20)
+    conditions = {
+        "ode": mp.Condition(time, lambda u, t: mp.d(u, t) + 2 * u),
+        "sensors": mp.Observations(data),
+    }
+    shape = np.exp(-2 * data["t"])
+    least_squares = {"u": lambda t: shape @ data["u"] / (shape @ shape) * np.exp(-2 * t)}
+    example = mp.Problem(time, conditions=conditions), least_squares
+    assert error(example, **quick(500, redraw=mp.Redraw(50))) < 1e-3
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize("make", BY_HAND)
+def test_awkward_units_in_full(make):
+    ours = error(make(), max_seconds=20)
+    by_hand = error(make(*BY_HAND[make]), max_seconds=20, scale=False)
+    print(f"\n{make.__name__}: {ours:.1e} in awkward units, {by_hand:.1e} scaled by hand")
+    assert ours < max(10 * by_hand, 1e-6)
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize("make", NONLINEAR)
+def test_nonlinear_problems_in_full(make):
+    print(f"\n{make.__name__}: {(ours := error(make(), max_seconds=30)):.1e}")
+    assert ours < 1e-4

@@ -1,0 +1,159 @@
+"""Using a solution: predict, evaluate, error, and what it says when printed."""
+
+import gc
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import minipinn as mp
+from minipinn import d
+from tests.pinn.small import LINE, ROD, TINY, brief, decay, heat, heat_solution, only, quick
+
+
+def solve(problem, **options):
+    return mp.solve(problem, progress=False, **options)
+
+
+@pytest.fixture(scope="module")
+def solution():
+    return solve(heat(), **quick(400, points=200))
+
+
+def test_arguments_broadcast(solution):
+    x, t = np.linspace(0, 1, 7)[:, None], np.array([0, 1])
+    predicted = solution.predict(x=x, t=t)
+    assert list(predicted) == ["u", "flux"]
+    np.testing.assert_allclose(predicted["u"], heat_solution(x, t), atol=2e-3)
+    assert solution.predict(x=0.5, t=1)["u"].shape == ()
+    assert solution.predict(x=[], t=0)["u"].shape == (0,)
+    assert np.isnan(solution.predict(x=[0.5, np.nan], t=0)["u"]).tolist() == [False, True]
+
+
+def test_many_points_go_in_bounded_memory(solution):
+    x, t = np.linspace(0, 1, 1001)[:, None], np.linspace(0, 1, 500)
+    tracemalloc.start()
+    u = solution.evaluate("u", x=x, t=t)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * u.nbytes
+    assert u[-1, -1] == pytest.approx(solution.predict(x=1, t=1)["u"], abs=1e-14)
+
+
+def test_points_outside_the_domain_draw_a_warning(solution):
+    with pytest.warns(UserWarning, match="1 of 2 points lie outside") as caught:
+        solution.predict(x=[0.5, 1.5], t=0)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("points", "message"),
+    [
+        ({"x": 0.5}, "needed for t"),
+        ({"x": 0.5, "T": 0}, "Did you mean 't'"),
+        ({"x": [0, 1], "t": [0, 0, 0]}, r"\(2,\) and \(3,\)"),
+        ({"x": 1j, "t": 0}, "x: complex"),
+        ({"x": np.ma.array([0.5]), "t": 0}, "x: masked"),
+    ],
+)
+def test_bad_points_are_named(solution, points, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        solution.predict(**points)
+
+
+def test_evaluate_differentiates_and_knows_the_conditions(solution):
+    x, h = np.array([0.2, 0.7]), 1e-4
+    u = lambda x, t=0.5: solution.predict(x=x, t=t)["u"]
+    u_xx, u_t = (u(x + h) - 2 * u(x) + u(x - h)) / h**2, (u(x, 0.5 + h) - u(x, 0.5 - h)) / (2 * h)
+    np.testing.assert_allclose(solution.evaluate(lambda u, x: d(u, x, 2), x=x, t=0.5), u_xx, 1e-6)
+    np.testing.assert_allclose(solution.evaluate("pde", x=x, t=0.5), u_t - 0.1 * u_xx, atol=1e-6)
+    total = solution.evaluate(lambda u: mp.integral(lambda s: mp.at(u, x=s), 0, 1), t=0)
+    assert total == pytest.approx(2 / np.pi, abs=1e-3)
+    outward = solution.evaluate(lambda u, normal: d(u, normal), **ROD.boundary("x").sample(5))
+    assert (outward < -1).all()
+    assert mp.grad(u)(0.2) == pytest.approx((u(0.2 + h) - u(0.2 - h)) / (2 * h))
+    with pytest.raises(ValueError, match="mixes points"):
+        solution.evaluate(lambda u: u - np.mean(u), x=x, t=0)
+
+
+def test_error_from_functions_and_from_columns(solution):
+    x, t = np.meshgrid(np.linspace(0, 1, 9), np.linspace(0, 1, 4))
+    doubled = 2 * solution.predict(x=x, t=t)["u"]
+    doubled[0, 0] = np.nan
+    assert solution.error({"x": x, "t": t, "u": doubled}) == {"u": pytest.approx(0.5)}
+    thrice = {"u": lambda x, t: 3 * heat_solution(x, t)}
+    assert solution.error(thrice)["u"] == pytest.approx(2 / 3, abs=1e-3)
+    with pytest.raises(ValueError, match="Did you mean 'flux'"):
+        solution.error({"flx": heat_solution})
+    with pytest.raises(ValueError, match=r"\(9, 4\).*\(4, 9\)"):
+        solution.error({"x": x, "t": t, "u": doubled.T})
+
+
+def test_a_good_solution_prints_its_residuals_and_no_warning(solution):
+    text = str(solution)
+    assert "completed" in text and "training" in text and "fresh" in text
+    assert "Warning" not in text and not solution.warnings
+    printed = float(next(x for x in text.splitlines() if x.startswith("  pde")).split()[2])
+    measured = np.sqrt(np.mean(solution.evaluate("pde", **ROD.sample(5000, seed=9)) ** 2))
+    assert printed == pytest.approx(measured, rel=0.2)
+
+
+def test_overfitting_is_reported():
+    wiggle = only(lambda u, x: u - np.sin(20 * x))
+    (first, *_) = solve(wiggle, **quick(points=5, redraw=None)).warnings
+    assert "'c' is overfitted" in first
+
+
+def test_the_trivial_solution_is_reported():
+    conditions = {
+        "ode": mp.Condition(LINE, lambda u, x: d(u, x, 2) + 5 * u),
+        "ends": mp.Condition(LINE.boundary("x"), lambda u: u),
+    }
+    assert "Warning: this is the trivial" in str(
+        solve(mp.Problem(LINE, ["u"], conditions), **quick())
+    )
+
+
+def test_conditions_that_disagree_are_reported_after_other_starts_have_been_tried():
+    conditions = decay().conditions | {"end": mp.Condition(LINE.face(x=1), lambda u: u - 1)}
+    solution = solve(mp.Problem(LINE, conditions=conditions), net=mp.MLP(2, 1), points=32)
+    assert any("is not met" in warning for warning in solution.warnings)
+    assert "attempt 4" in solution.stop_reason
+
+
+def test_the_solution_holds_the_best_parameters_and_not_the_last():
+    ruin = mp.Adam(1, learning_rate=10.0)
+    solution = solve(decay(), **quick(optimizer=[mp.SSBroyden(100), ruin]))
+    assert solution.error({"u": lambda x: np.exp(-2 * x)})["u"] < 1e-3
+
+
+def test_the_default_optimiser_suits_the_size_of_the_network(capsys):
+    for net, name in [(TINY, "SSBroyden"), (mp.MLP(128, 3), "LBFGS")]:
+        mp.solve(decay(), net=net, points=4, callback=lambda progress: progress.step > 200)
+        assert f"{name} step 201: ode=" in capsys.readouterr().out
+
+
+def test_solving_again_and_again_keeps_memory_flat():
+    def objects_after(runs):
+        for _ in range(runs):
+            solve(decay(), **brief(1, net=mp.MLP(2, 1))).predict(x=0.5)
+        gc.collect()
+        return len(gc.get_objects())
+
+    before = objects_after(5)
+    assert objects_after(30) - before < 100
+
+
+def test_a_notebook_shows_named_losses_and_nothing_on_standard_error():
+    nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
+    source = "import minipinn as mp\nline = mp.Box(x=(0, 1))\n"
+    source += (
+        "problem = mp.Problem(line, conditions={'fit': mp.Condition(line, lambda u: u - 1)})\n"
+    )
+    source += "mp.solve(problem, optimizer=mp.Adam(50))"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+    nbclient.NotebookClient(notebook, timeout=120, kernel_name="python3").execute()
+    *streams, result = notebook.cells[0].outputs
+    assert {stream.name for stream in streams} == {"stdout"}
+    assert "step 50: fit=" in "".join(stream.text for stream in streams)
+    assert result.data["text/plain"].startswith("Solution for u")
