@@ -17,7 +17,7 @@ from minipinn.engine.interpreter import is_view, owner
 
 MAX_ARRAYS = 200  # a kernel's arguments must fit in 4 kB
 MAX_DEPTH = 100  # of operations in a row within one kernel
-MOVE = 20  # the depth that a slice or a join counts for, since it makes threads repeat work
+MAX_ROUTES = 100  # a thread computes a value anew for each route to it through slices and joins
 
 
 class Step(NamedTuple):
@@ -61,6 +61,7 @@ def _schedule(nodes: Sequence[Node], backend: Backend) -> tuple[dict[Node, int],
     """
     time: dict[Node, int] = {}
     depth: dict[Node, int] = {}
+    routes: dict[Node, dict[Node, int]] = {}  # how many pass through each of the nearest moves
     reads: dict[Node, dict[Node, None]] = {}  # dicts as ordered sets
     for node in nodes:
         latest = max((time[arg] for arg in node.args), default=-1)
@@ -71,11 +72,15 @@ def _schedule(nodes: Sequence[Node], backend: Backend) -> tuple[dict[Node, int],
         else:
             time[node] = latest + latest % 2
             inline = [arg for arg in node.args if time[arg] == time[node]]
-            depth[node] = max((depth[arg] for arg in inline), default=0) + _depth_of(node)
+            depth[node] = max((depth[arg] for arg in inline), default=0) + 1
+            routes[node] = {move: n for arg in inline for move, n in routes[arg].items()}
             reads[node] = _reads(node, set(inline), reads)
-            if not is_view(node) and (depth[node] > MAX_DEPTH or len(reads[node]) > MAX_ARRAYS):
-                time[node], depth[node] = time[node] + 2, _depth_of(node)
+            too_long = depth[node] > MAX_DEPTH or sum(routes[node].values()) > MAX_ROUTES
+            if not is_view(node) and (too_long or len(reads[node]) > MAX_ARRAYS):
+                time[node], depth[node], routes[node] = time[node] + 2, 1, {}
                 reads[node] = dict.fromkeys(node.args)
+            if not isinstance(node.op, Elementwise):
+                routes[node] = {node: max(1, sum(routes[node].values()))}
     return time, reads
 
 
@@ -86,10 +91,6 @@ def _reads(node: Node, inline: set[Node], reads: dict[Node, dict[Node, None]]) -
 def _can_fuse(node: Node, backend: Backend) -> bool:
     ours = p.BY_NAME.get(node.op.name) is node.op  # a user's own primitive has no CUDA text
     return ours and len(node.args) <= MAX_ARRAYS and backend.can_fuse(node)
-
-
-def _depth_of(node: Node) -> int:
-    return 1 if isinstance(node.op, Elementwise) or node.op in (p.reshape, p.broadcast) else MOVE
 
 
 def _stack_products(outputs: Sequence[Node], backend: Backend) -> list[Node]:
