@@ -116,10 +116,12 @@ class ReplayedGPU(FusedGPU):
             callers = self.xp.cuda.get_current_stream()
             with self._lock:
                 self._stream.wait_event(callers.record())  # until the inputs are written
-                if not recorded:
-                    recorded.extend(self._record(run))
-                recorded[0].launch(self._stream)
-                callers.wait_event(self._stream.record())  # before the outputs are read
+                try:
+                    if not recorded:
+                        recorded.extend(self._record(run))
+                    recorded[0].launch(self._stream)
+                finally:  # before the outputs are read or, after an error, the buffers reused
+                    callers.wait_event(self._stream.record())
 
         return launch if calls else run
 
@@ -165,10 +167,10 @@ def gpu_backend() -> Backend:
 def _started(cupy: Any, level: str) -> Backend:
     try:
         with memory_errors_explained():
-            backend = LEVELS[level](cupy)
             # Between them, these need the driver, the kernel compiler and cuBLAS.
-            identity = backend.put(np.eye(2))
-            backend.fetch((identity + identity) @ identity)
+            identity = cupy.asarray(np.eye(2))
+            ((identity + identity) @ identity).get()
+            backend = LEVELS[level](cupy)  # last, as a stream that fails prints an error of its own
     except MemoryError:
         raise
     except Exception as error:
