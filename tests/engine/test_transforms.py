@@ -40,7 +40,7 @@ def test_every_mix_of_modes_agrees_with_sympy(order):
 def test_transforms_nest_in_any_order(names):
     transforms = {
         "grad": lambda f: mp.grad(lambda x: np.sum(f(x))),
-        "forward": lambda f: lambda x: mp.jvp(f, x, np.ones_like(x))[1],
+        "forward": lambda f: lambda x: mp.jvp(f, x, np.ones(x.shape))[1],
         "vmap": mp.vmap,
         "jit": mp.jit,
     }
