@@ -78,7 +78,7 @@ class Loop:
         if self.history.failure:
             steps = self.history.failure[0].step
             run, reason = self.history.last_finite, self.history.explain_failure()
-            warnings.warn(f"training stopped: {reason}", RuntimeWarning, stacklevel=4)
+            warnings.warn(f"training stopped: {reason}", RuntimeWarning, stacklevel=5)
         if run.attempt:
             reason += f", in attempt {run.attempt + 1}"
         solution = self._solution(run, reason, steps)

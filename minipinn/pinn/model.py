@@ -6,6 +6,7 @@ unknown  = size · parameter
 With offsets and sizes chosen well, everything that the optimiser sees is of order one.
 """
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -54,6 +55,13 @@ class Model:
         self.widths = self._input_widths()
         self.like = self._initial_params(seed=0)  # how θ is laid out
         self.size = sum(leaf.size for leaf in leaves(self.like))
+        for name, (centre, half) in problem.domain.scales.items():
+            if np.any(np.finfo(self.dtype).eps * abs(centre) > 1e-4 * half):
+                warnings.warn(
+                    f"{name} varies too little, beside its size, for {self.dtype} to resolve; "
+                    "measure it from the start of its range, or use float64",
+                    stacklevel=4,
+                )
 
     def _initial_params(self, seed: Any) -> Tree:
         rng = np.random.default_rng(seed)

@@ -118,6 +118,13 @@ def test_a_bad_option_is_named(option, message):
         mp.solve(decay(), **brief(**option))
 
 
+def test_a_coordinate_that_float32_cannot_resolve_draws_a_warning():
+    hour = mp.Box(x=(1.7e9, 1.7e9 + 3600))
+    with pytest.warns(UserWarning, match="x varies too little") as caught:
+        mp.solve(only(lambda u: u, hour, hour), dtype="float32", progress=False, **brief(0))
+    assert caught[0].filename == __file__
+
+
 def test_arguments_with_defaults_are_left_alone():
     assert only(lambda u, x, k=3: u - k * x).check(u=lambda x: 3 * x) == {"c": 0.0}
 

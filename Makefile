@@ -1,0 +1,62 @@
+# Each target sets up what it needs, in a virtual environment of its own inside this folder.
+PYTHON ?= python3
+BIN = $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PY = .venv/$(BIN)/python
+PYTEST = -m pytest -q -n auto --maxprocesses 8
+LEVELS = kernels fused replay
+DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py
+
+.PHONY: run test lint accuracy test-stand-in bench gpu-check clean
+
+run: .venv/installed-run
+	$(PY) -m minipinn solve burgers --max-seconds 90
+
+test: .venv/installed-test
+	$(PY) $(PYTEST)
+
+lint: .venv/installed-lint
+	$(PY) -m ruff check
+	$(PY) -m ruff format --check
+	$(PY) -m mypy
+
+# Long training runs, one at a time, because they are limited in seconds.
+accuracy: .venv/installed-test
+	$(PY) -m pytest -q -s -m accuracy
+
+# The GPU path without a GPU: the suites on a stand-in for CuPy at each level, and then every
+# kernel that they generated through NVIDIA's compiler. It needs g++, and Linux.
+test-stand-in: .venv/installed-test .venv-cupy/installed
+	rm -rf build/kernels
+	for level in $(LEVELS); do \
+	  MINIPINN_GPU=$$level MINIPINN_KERNELS=build/kernels \
+	  $(PY) $(PYTEST) --device stand-in $(DEVICE_SUITES) tests/backend || exit 1; done
+	MINIPINN_KERNELS=build/kernels .venv-cupy/$(BIN)/python $(PYTEST) -m needs_cupy tests/backend
+
+bench: .venv-peers/installed
+	.venv-peers/$(BIN)/python -m benchmarks.step
+	.venv-peers/$(BIN)/python -m benchmarks.launches
+
+# Installs nothing: it uses the Python that already has CuPy.
+gpu-check:
+	$(PYTHON) -m benchmarks.gpu_check
+
+clean:
+	rm -rf .venv .venv-* build output *.egg-info
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/installed-run: pyproject.toml | .venv/pyvenv.cfg
+	$(PY) -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | .venv/pyvenv.cfg
+	$(PY) -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv-cupy/installed: PACKAGES = ".[test]" "cupy-cuda12x>=14" nvidia-cuda-nvrtc-cu12
+.venv-peers/installed: PACKAGES = ".[test]" jax
+.venv-cupy/installed .venv-peers/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/$(BIN)/python -m pip install --quiet --editable $(PACKAGES)
+	touch $@
