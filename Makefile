@@ -29,7 +29,8 @@ test-stand-in: .venv/installed-test .venv-cupy/installed
 	rm -rf build/kernels
 	for level in $(LEVELS); do \
 	  MINIPINN_GPU=$$level MINIPINN_KERNELS=build/kernels \
-	  $(PY) $(PYTEST) --device stand-in $(DEVICE_SUITES) tests/backend || exit 1; done
+	  $(PY) $(PYTEST) --device stand-in $(DEVICE_SUITES) || exit 1; done
+	MINIPINN_KERNELS=build/kernels $(PY) $(PYTEST) tests/backend
 	MINIPINN_KERNELS=build/kernels .venv-cupy/$(BIN)/python $(PYTEST) -m needs_cupy tests/backend
 
 bench: .venv-peers/installed

@@ -24,7 +24,7 @@ from minipinn.backend import backend_named
 from minipinn.backend.gpu import LEVELS
 
 ROOT = Path(__file__).parent.parent
-SUITES = ["tests/engine", "tests/optim", "tests/backend", "tests/pinn/test_solving.py"]
+SUITES = ["tests/engine", "tests/optim", "tests/pinn/test_solving.py"]
 # Seconds. The levels run side by side, but the timings one by one: 200 + 60 + 4 × 25 + 2 × 50.
 LIMITS = {"tests": 200, "burgers": 60, "ours": 25, "peer": 50}
 WORKLOADS = [
@@ -48,11 +48,13 @@ def run(arguments, level, limit):
     return done.returncode == 0, output.decode(errors="replace").splitlines()
 
 
-def tests(level):
-    workers = max(1, min(5, (os.cpu_count() or 1) // len(LEVELS)))
+def tests(name):
+    """The suites at one level; or, for "backend", the tests that choose their own levels."""
+    level, suites = ("fused", ["tests/backend"]) if name == "backend" else (name, SUITES)
+    workers = max(1, min(4, (os.cpu_count() or 1) // 4))
     spread = ["-n", str(workers)] if importlib.util.find_spec("xdist") else []
     options = ["-q", "--tb=line", "-p", "no:cacheprovider", "--device", "gpu", *spread]
-    passed, lines = run(["-m", "pytest", *options, *SUITES], level, LIMITS["tests"])
+    passed, lines = run(["-m", "pytest", *options, *suites], level, LIMITS["tests"])
     return {"passed": passed, "output": [line[:200] for line in lines[-1 if passed else -30 :]]}
 
 
@@ -132,10 +134,10 @@ def check(machine, folder):
         print(f"{section}, {name}: {result}", flush=True)
 
     solve = lambda level: part("burgers", level, LIMITS["burgers"])
-    with ThreadPoolExecutor(len(LEVELS)) as pool:
-        for section, job in (("tests", tests), ("burgers", solve)):
-            for level, result in zip(LEVELS, pool.map(job, LEVELS), strict=True):
-                keep(section, level, result)
+    for section, job, names in [("tests", tests, [*LEVELS, "backend"]), ("burgers", solve, LEVELS)]:
+        with ThreadPoolExecutor(len(names)) as pool:
+            for name, result in zip(names, pool.map(job, names), strict=True):
+                keep(section, name, result)
     for level in LEVELS:
         keep("milliseconds a step", level, part("gpu", level, LIMITS["ours"]))
     keep("milliseconds a step", "numpy", part("numpy", "kernels", LIMITS["ours"]))
@@ -147,7 +149,9 @@ def check(machine, folder):
             part(peer, "kernels", LIMITS["peer"]) if found else "absent",
         )
     print(f"Wrote {path}")
-    return all(record[section][level]["passed"] for section in list(record)[1:] for level in LEVELS)
+    ours = [*record["tests"].values(), *record["burgers"].values()]
+    ours += [record["milliseconds a step"][level] for level in LEVELS]
+    return all(result["passed"] for result in ours)
 
 
 def main(arguments):

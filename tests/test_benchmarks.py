@@ -7,6 +7,7 @@ import pytest
 
 import minipinn as mp
 from benchmarks import gpu_check, workloads
+from tests.backend.stand_in.module import installed
 
 
 @pytest.mark.parametrize("net", [mp.MLP(6, 2), mp.CoupledNet(6, 3)])
@@ -23,6 +24,15 @@ def test_a_peer_that_computes_something_else_is_refused():
     assert float(step()) == loss > float(step())
     with pytest.raises(AssertionError, match="gradient"):
         workloads.require_agreement(workload, "peer", (loss, gradient), (loss, 1.001 * gradient))
+
+
+def test_a_step_is_timed_on_the_device_and_checked_against_the_cpu(monkeypatch):
+    workload = workloads.Workload("Burgers", mp.MLP(3, 1), 8, "float32")
+    monkeypatch.setattr(gpu_check, "WORKLOADS", [workload])
+    monkeypatch.setenv("MINIPINN_GPU", "kernels")
+    with installed():
+        (result,) = gpu_check.PARTS["gpu"]()
+    assert list(json.loads(json.dumps(result))) == [str(workload)]
 
 
 def test_one_failing_level_hides_no_other_result(monkeypatch, tmp_path):
