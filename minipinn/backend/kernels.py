@@ -62,7 +62,7 @@ class Backend:
         The widest array should fit the cache, yet matrix products need a few hundred rows to
         reach full speed; whatever happens, all the arrays together must fit in memory.
         """
-        return max(1, min(max(2**17 // widest, 256), 2**30 // total))
+        return max(1, min(max(2**18 // widest, 256), 2**30 // total))
 
     # Running
 

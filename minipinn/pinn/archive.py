@@ -107,7 +107,7 @@ def _encode(tree: Tree, arrays: dict[str, Any]) -> Any:
         arrays[name] = backend_of(tree).fetch(tree)
         return {"array": name}
     if isinstance(tree, dict):
-        return {"dict": [[key, _encode(value, arrays)] for key, value in tree.items()]}
+        return {"dict": [_encode(list(pair), arrays) for pair in tree.items()]}
     if isinstance(tree, list | tuple):
         items = [_encode(item, arrays) for item in tree]
         return {"tuple": items} if isinstance(tree, tuple) else items
@@ -119,7 +119,7 @@ def _decode(data: Any, arrays: dict[str, np.ndarray]) -> Tree:
         case {"array": name}:
             return arrays[name][()]
         case {"dict": pairs}:
-            return {key: _decode(value, arrays) for key, value in pairs}
+            return dict(_decode(pairs, arrays))
         case {"tuple": items}:
             return tuple(_decode(items, arrays))
         case list():

@@ -4,7 +4,6 @@ To tell whether a file belongs to this run, the settings are compared as text. T
 code, so they are compared by what they do: the file holds their residuals at a few points.
 """
 
-import re
 from contextlib import suppress
 from dataclasses import fields, replace
 from hashlib import sha256
@@ -21,7 +20,7 @@ from minipinn.pinn.solution import Solution
 from minipinn.pinn.training import Run, Trainer
 from minipinn.regions import Region
 
-PROBED_POINTS = 64
+PROBED_POINTS = 256
 PROBED_STEPS = (0, 1, 10, 100, 1000, 10_000, 100_000)  # where functions of the step are compared
 
 
@@ -93,7 +92,7 @@ class Checkpoint:
             strict=True,
         )
         for group, points, before, now in rows:
-            if not group.region.contains(points).all():
+            if not _could_draw(group.region, points):
                 differing += [f"region of {name!r}" for name in group.terms]
             same = np.isclose(before, now, tolerance, tolerance, equal_nan=True).all(axis=1)
             differing += [
@@ -115,12 +114,11 @@ class Checkpoint:
 def _settings(trainer: Trainer) -> dict[str, str]:
     model = trainer.loss.model
     problem = model.problem
-    nets = [(label, network.net) for label, network in model.networks.items()]
     settings = {
         "fields": repr(problem.fields),
         "domain": _described(problem.domain),
         "unknowns": repr({name: guess.tolist() for name, guess in problem.unknowns.items()}),
-        "net": re.sub(r" at 0x\w+", "", f"{nets}, {model.size} parameters"),
+        "net": f"{model.describe_networks()}, {model.size} parameters",
         "the list of conditions": repr([group.names for group in trainer.loss.groups]),
     }
     for name, term in problem._terms.items():
@@ -131,6 +129,13 @@ def _settings(trainer: Trainer) -> dict[str, str]:
         values = ", ".join(_probed(getattr(optimizer, name)) for name in names)
         settings[f"optimizer {number}"] = f"{type(optimizer).__name__}({values})"
     return settings
+
+
+def _could_draw(region: Region, points: dict[str, np.ndarray]) -> bool:
+    """Whether the region holds these points and reaches no further, since `where` is code."""
+    new = region.sample(PROBED_POINTS)
+    spans = [(np.ptp(new[name]), np.ptp(points[name])) for name in region.bounds]
+    return bool(region.contains(points).all()) and all(now <= 1.1 * before for now, before in spans)
 
 
 def _described(region: Region) -> str:

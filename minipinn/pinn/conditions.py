@@ -12,7 +12,7 @@ from minipinn.arguments import require_positive
 from minipinn.engine.families import ShapeError, cast
 from minipinn.engine.graph import Node, as_node, in_order
 from minipinn.engine.pointwise import mixing
-from minipinn.pinn.scope import Scope, Shapes
+from minipinn.pinn.scope import Scope, Shapes, asked_names
 from minipinn.pinn.tables import match_columns
 from minipinn.regions import Points, Region, as_region
 from minipinn.regions.columns import align, real
@@ -42,6 +42,9 @@ class Term:
                 f"lambda u, x: u - x, not {self.function!r:.40}"
             )
         _check_weight(self.weight)
+
+    def asks(self) -> list[str]:
+        return asked_names(self.function)
 
     def weight_at(self, step: int) -> float:
         weight = float(self.weight(step) if callable(self.weight) else self.weight)
@@ -90,7 +93,7 @@ class Condition(Term):
                 hint = "Look for (N,) combined with (N, 1), or sum over a vector's components."
                 raise ValueError(
                     f"its residual has shape {residual.shape}, but must have shape "
-                    f"{(scope.count,)}, one value for each point. "
+                    f"{(scope.count,)}, one value for each point of a trial batch. "
                     + (CLOSED_OVER if residual.ndim == 1 else hint)
                 )
         if culprit := mixing(in_order(residuals), sources, residuals):
@@ -185,7 +188,10 @@ class Measured(Term):
                 raise ValueError(f"column {headers[name]!r} has no value in any complete row")
             columns[f"{name} measured"] = np.where(present, table[name][usable], 0.0)
             columns[f"{name} factor"] = present / np.sqrt(present.mean())
-        return cls(Points(**columns), lambda: None, data.weight, observed)
+        return cls(Points(**columns), np.subtract, data.weight, observed)
+
+    def asks(self) -> list[str]:
+        return list(self.observed)
 
     def measurements(self, name: str) -> dict[str, np.ndarray]:
         """The rows in which `name` was measured: their coordinates, and its values."""
@@ -202,7 +208,8 @@ class Measured(Term):
                 raise ValueError(f"{name} has shape {predicted.shape}; observe its components")
             if lacking := scope.lacking([predicted]):
                 raise ValueError(f"{name} depends on {', '.join(lacking)}, which has no column")
-            misfits.append((predicted - scope[f"{name} measured"]) * scope[f"{name} factor"])
+            misfit = self.function(predicted, scope[f"{name} measured"])
+            misfits.append(misfit * scope[f"{name} factor"])
         return misfits
 
 

@@ -5,7 +5,7 @@ field j and Sᵢⱼ the sensitivity, and takes one step on Σᵢ mean(rᵢ / m�
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -29,13 +29,25 @@ def solve_crudely(sketch: Sketch) -> Fit:
     start = np.zeros(sketch.size)
     for name, guess in sketch.model.problem.unknowns.items():
         start[sketch.blocks[name]] = guess
-    fit = gauss_newton(sketch, sketch.linearise, start, BLIND_ROUNDS)
+
+    def linearise(c: np.ndarray) -> Any:
+        """A condition of weight zero is only being watched, so here it counts as met."""
+        residuals, jacobians = sketch.linearise(c)
+        for i, name in enumerate(sketch.names):
+            if sketch.terms[name].weight == 0:
+                residuals[i], jacobians[i] = (
+                    np.zeros_like(residuals[i]),
+                    np.zeros_like(jacobians[i]),
+                )
+        return residuals, jacobians
+
+    fit = gauss_newton(sketch, linearise, start, BLIND_ROUNDS)
     if fit.misfit > GOOD_FIT:
         for name in sketch.waves:
             block = sketch.blocks[name]
             start[block] = 1e4 * fit.c[block]
             start[block.start] = start[block.start] or 1.0  # zero may be where a term has a pole
-        other = gauss_newton(sketch, sketch.linearise, start, BLIND_ROUNDS)
+        other = gauss_newton(sketch, linearise, start, BLIND_ROUNDS)
         fit = other if other.misfit < 0.5 * fit.misfit else fit
     return fit
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -18,6 +19,7 @@ from minipinn.pinn.report import Report, assess
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.starts import Starts
 from minipinn.pinn.training import COMPLETED, JUDGE_EVERY, Run, Trainer
+from minipinn.regions import NORMAL
 
 INTERRUPTED = "interrupted by Ctrl-C"
 CHECKPOINT_SECONDS = 5.0
@@ -63,6 +65,11 @@ class Loop:
                     reason = "stopped by the callback"
         except KeyboardInterrupt:  # a second one, from here on, goes through
             reason = INTERRUPTED
+        except Exception:
+            self._save_at = 0.0
+            with suppress(Exception):  # the first error is the one to tell of
+                self._save_if_due(run)
+            raise
         finally:
             done = self._progress(run, started)
             fraction = (
@@ -73,12 +80,16 @@ class Loop:
         return self._finish(run, reason or "")
 
     def _finish(self, run: Run, reason: str) -> Solution:
-        self.history.fetch()
-        steps = run.step
-        if self.history.failure:
-            steps = self.history.failure[0].step
-            run, reason = self.history.last_finite, self.history.explain_failure()
-            warnings.warn(f"training stopped: {reason}", RuntimeWarning, stacklevel=5)
+        history, steps = self.history, run.step
+        history.fetch()
+        # The history has seen the θ from which each step started, but not where the last ended.
+        if run.points and not np.isfinite(self.trainer.losses(run.theta, run.points)).all():
+            history.failure = history.failure or (run, run)
+        if history.failure:
+            fault = history.explain_failure()
+            warnings.warn(f"training stopped: {fault}", RuntimeWarning, stacklevel=5)
+            run, steps = history.last_finite, history.failure[0].step
+            reason = reason if reason == INTERRUPTED else fault
         if run.attempt:
             reason += f", in attempt {run.attempt + 1}"
         solution = self._solution(run, reason, steps)
@@ -94,8 +105,8 @@ class Loop:
             # If a crude solution exists, then the fault lay with this start, not the problem.
             if not (may_retry and self.starts.estimate.table):
                 return run, "not finite"
-            run, history.failure = history.failure[0], None
-            return self._restarted(run), None
+            run, history.failure = self._restarted(history.failure[0]), None
+            return run, None
         while trainer.stage_ended(run) and run.stage + 1 < len(trainer.optimizers):
             run = trainer.next_stage(run)
         reason = trainer.stage_ended(run) or (self._settled(run) if self.starts.automatic else None)
@@ -120,7 +131,8 @@ class Loop:
     def _settled(self, run: Run) -> str | None:
         if run.step % JUDGE_EVERY or not run.best or not run.state:
             return None
-        if run.best[1].max() < SOLVED and not any(group.is_penalty for group in self.loss.groups):
+        losses = run.best[1][self.trainer.weights(run) > 0]
+        if np.all(losses < SOLVED) and not any(group.is_penalty for group in self.loss.groups):
             return "converged: the residuals on fresh points are negligible"
         recent, before = run.scores[-PATIENCE:], run.scores[:-PATIENCE]
         if before and min(recent) > min(before) - 0.1 * abs(min(before)):
@@ -142,19 +154,21 @@ class Loop:
 
     def _report(self, run: Run) -> Report:
         assert run.best
-        theta, fresh, training = run.best
-        return assess(
-            self.starts.sketch, self.loss.names, self.loss.backend.fetch(theta), training, fresh
-        )
+        trainer, (theta, fresh, training) = self.trainer, run.best
+        sets = (run.points or trainer.fresh, trainer.fresh)
+        latest = [trainer.losses(run.theta, points) for points in sets]
+        theta = self.loss.backend.fetch(theta)
+        return assess(self.starts.sketch, self.loss.names, theta, [training, fresh], latest)
 
     def _solution(self, run: Run, reason: str, steps: int) -> Solution:
         run = self.trainer.judged(run)
         assert run.best
         model, theta = self.model, np.array(self.loss.backend.fetch(run.best[0]))
         params, terms = model.params(theta), model.problem._terms
-        # Columns with a space in their names are our own bookkeeping.
         points = {
-            ", ".join(group.terms): {n: c for n, c in columns.items() if " " not in n}
+            ", ".join(group.terms): {
+                n: c for n, c in columns.items() if n.removeprefix(NORMAL).isidentifier()
+            }
             for group, columns in zip(self.loss.groups, run.points or [], strict=False)
         }
         measurements: dict[str, list[Any]] = {}

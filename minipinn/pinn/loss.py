@@ -94,12 +94,15 @@ class Loss:
         losses, gradient = [], 0.0
         for group, columns in zip(self.groups, points, strict=True):
             chunks = self.causal.chunks if self.causal and CHUNK in columns else 0
-            sizes = [2 * len(group.names), chunks * len(group.names), self.model.size]
+            # The running total is one vector: plain and weighted losses, chunks' losses, gradient.
+            results = len(group.names)
+            by_chunk = slice(2 * results, (2 + chunks) * results)
+            start = np.zeros(by_chunk.stop + self.model.size, theta.dtype)
             count = 1 if group.is_penalty else length(columns)
-            add_tile = partial(self._add_tile, group, count, theta, weights[group.span], sizes)
-            total = accumulate(add_tile, np.zeros(sum(sizes), theta.dtype), columns, group.rows)
-            losses.append(total[: sizes[0]].reshape(2, -1))
-            gradient = gradient + total[-sizes[2] :]
+            add_tile = partial(self._add_tile, group, count, theta, weights[group.span], by_chunk)
+            total = accumulate(add_tile, start, columns, group.rows)
+            losses.append(total[: by_chunk.start].reshape(2, results))
+            gradient = gradient + total[by_chunk.stop :]
         plain, weighted = np.concatenate(losses, axis=1)
         unknowns = self.model.unknowns(self.model.params(theta))
         record = to_vector([plain, unknowns, np.sum(np.square(gradient))])
@@ -111,12 +114,12 @@ class Loss:
         count: int,
         theta: Array,
         weights: Sequence[Array],
-        sizes: list[int],
+        chunks_so_far: slice,
         total: Array,
         tile: Columns,
         counted: Array,
     ) -> Array:
-        """Add one tile's share to the running [plain losses, weighted ones, chunks', gradient]."""
+        """The running total, with one tile's share added."""
 
         def share(params: Tree) -> Any:
             results = _flat(self.results(group, params, tile))
@@ -126,7 +129,7 @@ class Loss:
                 # Tiles come in time order, so every chunk before a point's own is complete.
                 member = tile[CHUNK][:, None] == np.arange(self.causal.chunks)
                 by_chunk = [np.stack(stop_gradient(parts)) @ member * (self.causal.chunks / count)]
-                earlier = total[sizes[0] : sizes[0] + sizes[1]].reshape(len(parts), -1)
+                earlier = total[chunks_so_far].reshape(len(parts), -1)
                 emphasis = member @ self.causal._weights(earlier + by_chunk[0])
             plain = np.stack([np.sum(part) / count for part in parts])
             pairs = zip(weights, parts, strict=True)
@@ -185,7 +188,8 @@ class Loss:
     def _plan(self, group: Group, modes: Sequence[str]) -> None:
         """Trace the group once in each mode of `d`; keep the cheaper, and size its tiles."""
         plans: list[tuple[float, int, list[Node]]] = []
-        for group.mode in modes:
+        for mode in modes:
+            group.mode = mode
             theta = placeholder((self.model.size,), self.model.dtype)
             columns = stand_ins(group.region.sample(1), PROBE_POINTS, self.model.dtype)
             results = self.results(group, self.model.params(theta), columns)

@@ -6,6 +6,7 @@ unknown  = size · parameter
 With offsets and sizes chosen well, everything that the optimiser sees is of order one.
 """
 
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minipinn.arguments import require_known
 from minipinn.backend import Array
 from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.nn import MLP
@@ -21,7 +23,6 @@ from minipinn.nn.layers import require_layer
 from minipinn.optim.base import as_floats, from_vector, to_vector
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.scope import Scope, opened, stand_ins
-from minipinn.spelling import suggest
 
 # Small, because a quasi-Newton optimiser gets more from steps than from parameters.
 DEFAULT_NET = MLP(width=20, depth=3)
@@ -83,6 +84,12 @@ class Model:
         scaled = [np.divide(value, sizes.get(name, 1)) for name, value in unknowns.items()]
         return to_vector([networks, scaled]).astype(self.dtype)
 
+    def describe_networks(self) -> dict[str, str]:
+        """As text that is the same from run to run, so without any function's address."""
+        return {
+            label: re.sub(r" at 0x\w+", "", repr(n.net))[:200] for label, n in self.networks.items()
+        }
+
     def params(self, theta: Array) -> Tree:
         return from_vector(theta, self.like)
 
@@ -114,7 +121,8 @@ class Model:
             )
         offset, size = self.scales.offsets.get(name, 0.0), self.scales.sizes.get(name, 1.0)
         field = offset + size * outputs[:, network.fields.index(name)]
-        scope.hidden[field] = lambda: network.net.hidden(params, points)
+        if hasattr(network.net, "hidden"):
+            scope.hidden[field] = lambda: network.net.hidden(params, points)
         return field
 
     def inputs(self, field: str, scope: Scope) -> Any:
@@ -152,8 +160,7 @@ def _same_everywhere(value: Any, scope: Scope) -> Any:
 
 def _networks(problem: Problem, net: Any) -> list[Network]:
     if isinstance(net, Mapping):
-        for name in net.keys() - problem.fields.keys():
-            raise ValueError(f"net: no field {name!r}. {suggest(name, problem.fields)}")
+        require_known("net: no field", net, problem.fields)
         networks = [
             Network(net.get(name, DEFAULT_NET), [name], inputs)
             for name, inputs in problem.fields.items()

@@ -73,7 +73,7 @@ def hidden(field: Array) -> list[Array]:
     """
     layers = _scope("hidden").hidden.get(field) if field.__hash__ else None
     if layers is None:
-        raise ValueError("hidden takes a field that is being trained, not an expression of one")
+        raise ValueError("hidden takes a field in training, whose network has a `hidden` method")
     return layers()
 
 

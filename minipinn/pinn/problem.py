@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import require_known
 from minipinn.engine import jit
 from minipinn.pinn.conditions import Condition, Measured, Observations, Penalty, Term
 from minipinn.pinn.scope import Recipes, Scope, asked_names, opened
@@ -81,8 +82,7 @@ class Problem:
         unknown as a number. Where the conditions are typed right, only rounding is left.
         """
         names = [name for name, kind in self._kinds.items() if kind != "coordinate"]
-        for name in known.keys() - set(names):
-            raise ValueError(f"check: unknown name {name!r}. {suggest(name, names)}")
+        require_known("check: unknown name", known, names)
 
         def recipe(name: str) -> Callable[[Scope], Any]:
             def value(scope: Scope) -> Any:
@@ -121,7 +121,6 @@ class Problem:
                 given = Measured.of(given, self.domain.coordinates, outputs)
             except (ValueError, TypeError) as error:
                 raise type(error)(f"condition {name!r}: {error}") from None
-            self._warn_of_outsiders(name, given.region)
         if not isinstance(given, Term):
             raise TypeError(
                 f"condition {name!r} must be a Condition(region, function), Observations or a "
@@ -147,10 +146,11 @@ class Problem:
                 raise ValueError(
                     f"condition {name!r}: no coordinate {column!r}. {suggest(column, own)}"
                 )
+        self._warn_of_outsiders(name, given.region)
         return given
 
     def _warn_of_outsiders(self, name: str, region: Region) -> None:
-        table = region.sample(region.size or 0)
+        table = region.sample(min(region.size or 64, 10**6))
         for coordinate, (low, high) in self.domain.bounds.items():
             if coordinate in table and coordinate not in self.domain.periods:
                 slack, values = 0.01 * (high - low), table[coordinate]
@@ -184,8 +184,7 @@ class Problem:
 
         used: set[str] = set()
         for name, term in self._terms.items():
-            asked = term.observed if isinstance(term, Measured) else asked_names(term.function)
-            reached = self._reached(asked)
+            reached = self._reached(term.asks())
             self._require(f"condition {name!r}", sorted(reached), extras[name])
             used |= reached
         for name in [*self.fields, *self.unknowns]:

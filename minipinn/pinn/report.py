@@ -1,17 +1,21 @@
 """Can I trust it? What a printed solution says."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from minipinn.engine.tree import leaves
 from minipinn.pinn.conditions import Measured
 from minipinn.pinn.model import Scales
-from minipinn.pinn.sketch import Sketch
+from minipinn.pinn.sketch import TERMS, Sketch
 
 UNMET = 1e-3  # a residual this large, relative to its terms, has not been brought to zero
 NOISY = 0.2  # measurements are allowed their noise
 OVERFIT = 5  # times the training residual
 FLAT = 1e-4  # of a field's expected size
+
+Losses = Sequence[np.ndarray]  # of each result, scaled: on the training points, and on fresh ones
 
 
 class Report(NamedTuple):
@@ -54,9 +58,10 @@ def _number(value: Any, digits: int) -> str:
 
 
 def assess(
-    sketch: Sketch, names: list[str], theta: np.ndarray, training: np.ndarray, fresh: np.ndarray
+    sketch: Sketch, names: list[str], theta: np.ndarray, losses: Losses, latest: Losses
 ) -> Report:
-    """Judge θ from each result's scaled loss on the training points and on fresh ones."""
+    """Judge θ from its losses. Those of the latest parameters may say why it is no better."""
+    training, fresh = losses
     model, nudge = sketch.model, np.zeros(sketch.size)
     values = sketch.fields(nudge, theta)
     expected = {name: model.scales.sizes.get(name, 1.0) for name in values}
@@ -67,8 +72,7 @@ def assess(
         sensitivities = sketch.sensitivities(sketch.linearise(nudge, theta)[1])
         yardsticks = sketch.by_condition(np.sqrt(sensitivities**2 @ np.square(sizes)))
 
-        networks = {label: f"{each.net!r:.200}" for label, each in model.networks.items()}
-        report = Report({}, {}, {}, [], [], networks)
+        report = Report({}, {}, {}, [], [], model.describe_networks())
         for name in model.problem.conditions:
             own = np.array(names) == name
             if name not in yardsticks:
@@ -82,34 +86,64 @@ def assess(
             report.fresh[name] = float(np.linalg.norm(on_fresh))
             report.relative[name] = float(np.max(on_fresh / [m or 1.0 for m in yardsticks[name]]))
 
-    _warn_of_residuals(report, sketch)
-    flat = all(values[name].std() < FLAT * expected[name] for name in values)
-    small = all(np.abs(values[name]).max() < 0.1 * expected[name] for name in values)
+    drifted = {n for n, a, b in zip(names, *latest, strict=True) if b > OVERFIT**2 * a}
+    _warn_of_residuals(report, sketch, drifted)
+    _warn_of_triviality(report, sketch, theta, expected)
+    if len(sketch.terms) == len(model.problem.conditions):  # a penalty could use any unknown
+        for name, column in zip(sketch.blocks, sensitivities.T, strict=True):
+            if name in model.problem.unknowns and not column.any():
+                report.warnings.append(f"no residual depends on {name}, so it was not learnt.")
+    return report
+
+
+def _warn_of_triviality(
+    report: Report, sketch: Sketch, theta: np.ndarray, expected: dict[str, float]
+) -> None:
+    """Judge what the conditions speak of, which under a hard constraint is not the raw field."""
+    problem = sketch.model.problem
+    reached = {n: problem._reached([n]) for term in sketch.terms.values() for n in term.asks()}
+    names = [
+        n for n, used in reached.items() if used & expected.keys() and used <= problem._kinds.keys()
+    ]
+    # Beside each value, how far it would move if the fields changed by their expected sizes.
+    nudge = np.zeros(sketch.size)
+    for name, size in expected.items():
+        nudge[sketch.blocks[name]] = np.random.default_rng(0).normal(0, 1e-3 * size, TERMS)
+    now, moved = (leaves(sketch.fields(c, theta, names)) for c in (0 * nudge, nudge))
+    with np.errstate(all="ignore"):
+        pairs = [(a, 1e3 * np.sqrt(np.mean((b - a) ** 2))) for a, b in zip(now, moved, strict=True)]
+        small = all(np.abs(values).max() < 0.1 * reach for values, reach in pairs)
+        flat = all(values.std() < FLAT * reach for values, reach in pairs)
     if small and sketch.zero_is_a_solution(theta):
         report.warnings.append(
             "this is the trivial solution: zero satisfies every condition. Add one that rules "
             "it out, such as a nonzero value at a point."
         )
     elif flat:
-        levels = ", ".join(f"{name} ≈ {field.mean():.3g}" for name, field in values.items())
         report.warnings.append(
-            f"the solution is constant ({levels}), and may be trivial. Is a source, or an "
-            "initial or boundary value, missing?"
+            f"the solution is constant, at {_number([values.mean() for values in now], 3)}, and "
+            "may be trivial. Is a source, or an initial or boundary value, missing?"
         )
-    return report
 
 
-def _warn_of_residuals(report: Report, sketch: Sketch) -> None:
-    measured = [name for name in report.relative if isinstance(sketch.terms[name], Measured)]
+def _warn_of_residuals(report: Report, sketch: Sketch, drifted: set[str]) -> None:
+    used = {n: size for n, size in report.relative.items() if sketch.terms[n].weight != 0}
+    measured = [name for name in used if isinstance(sketch.terms[name], Measured)]
     # Noise in the measurements pulls the other conditions off zero too.
     noise = min(max([report.relative[name] for name in measured], default=0.0), NOISY)
-    for name, relative in report.relative.items():
+    for name, relative in used.items():
+        is_met = relative <= (NOISY if name in measured else max(UNMET, noise))
         if relative > 1e-5 and report.fresh[name] > OVERFIT * report.training[name]:
             report.warnings.append(
                 f"{name!r} is overfitted to its points: its residual is {report.fresh[name]:.1e} "
                 f"on fresh ones, against {report.training[name]:.1e}. Use more points."
             )
-        if not relative <= (NOISY if name in measured else max(UNMET, noise)):
+        elif name in drifted and not is_met:
+            report.warnings.append(
+                f"{name!r} is overfitted by the last parameters, so earlier ones were kept. Use "
+                "more points."
+            )
+        if not is_met:
             report.unmet.append(name)
             cure = "Train for longer or with a larger network, or check that the conditions agree."
             cure += " If the measurements are noisy, give them less weight." if measured else ""

@@ -45,13 +45,16 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
         if name not in problem.conditions:
             raise ValueError(f"points: no condition {name!r}. {suggest(name, problem.conditions)}")
         require_whole(f"points[{name!r}]", count)
+    rows = points if isinstance(points, int) else MOST_ROWS  # if the domain is itself a table
     if points is None or isinstance(points, Mapping):
         points = POINTS_BY_DIMENSION.get(dimension, 2048)
     require_whole("points", points)
 
     def count_for(name: str, region: Region) -> int:
         if region.size is not None:
-            return min(region.size, chosen.get(name, MOST_ROWS))
+            return min(
+                region.size, chosen.get(name, rows if region == problem.domain else MOST_ROWS)
+            )
         # A face gets the interior's spacing, four times over.
         on_face = 4 * points ** (region.dimension / max(dimension, 1))
         return chosen.get(name, min(points, round(on_face)))
@@ -61,6 +64,17 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
 
 def is_interior(loss: Loss, group: Group) -> bool:
     return group.region.dimension >= loss.model.problem.domain.dimension and not group.is_penalty
+
+
+def is_batched(group: Group) -> bool:
+    """Whether the group uses only some rows of a table at a time."""
+    return group.count < (group.region.size or 0)
+
+
+def next_batches(loss: Loss, seed: Any, points: list[Columns]) -> list[Columns]:
+    """The points, with other rows for each group that takes a table in batches."""
+    rng, pairs = np.random.default_rng(seed), zip(loss.groups, points, strict=True)
+    return [g.region.sample(g.count, rng) if is_batched(g) else columns for g, columns in pairs]
 
 
 def draw(loss: Loss, seed: Any, doublings: int = 0, theta: Array = None) -> list[Columns]:

@@ -52,13 +52,28 @@ def estimate(sketch: Sketch) -> Estimate:
     )
 
 
-def rescaled(sketch: Sketch, theta: np.ndarray) -> Scales:
-    """For a warm start: the fields keep their scales, and the residuals get theirs afresh."""
-    scales = sketch.model.scales
+def rescaled(sketch: Sketch, theta: np.ndarray, table: dict[str, np.ndarray] | None) -> Scales:
+    """For a warm start, whose residuals get their sizes afresh.
+
+    A field keeps its scale, unless a good crude solution differs from it a hundredfold. Then the
+    start is stretched to match, so that it still lends its shape.
+    """
+    offsets, sizes = dict(sketch.model.scales.offsets), dict(sketch.model.scales.sizes)
     with np.errstate(all="ignore"):
-        S = sketch.sensitivities(sketch.linearise(np.zeros(sketch.size), theta)[1])
-        sizes = {name: scales.sizes.get(name, 1.0) for name in sketch.blocks}
-        return scales._replace(residuals=residual_sizes(sketch, S, sizes))
+        now = Sketch(sketch.model)  # its programs freeze the present scales, so they are not kept
+        unchanged = np.zeros(now.size)
+        for name, values in now.fields(unchanged, theta).items():
+            stretch = spread(table[name]) / spread(values) if table else 1.0
+            if table and not 0.01 < stretch < 100:
+                shift = offsets.get(name, 0.0) - values.mean()
+                offsets[name] = float(table[name].mean() + stretch * shift)
+                sizes[name] = stretch * sizes.get(name, 1.0)
+        sketch.model.scales = Scales(offsets, sizes, {})
+        S = sketch.sensitivities(sketch.linearise(unchanged, theta)[1])
+        residuals = residual_sizes(
+            sketch, S, {name: sizes.get(name, 1.0) for name in sketch.blocks}
+        )
+    return Scales(offsets, sizes, residuals)
 
 
 def residual_sizes(sketch: Sketch, S: np.ndarray, sizes: dict[str, Any]) -> dict[str, list[float]]:
@@ -69,7 +84,9 @@ def residual_sizes(sketch: Sketch, S: np.ndarray, sizes: dict[str, Any]) -> dict
 
 def _trusted_values(sketch: Sketch, name: str, crude: np.ndarray) -> np.ndarray:
     """Between sparse noisy measurements a crude fit swings wildly, so there they know better."""
-    terms = [term for term in sketch.terms.values() if isinstance(term, Measured)]
+    terms = [
+        term for term in sketch.terms.values() if isinstance(term, Measured) and term.weight != 0
+    ]
     columns = [term.measurements(name)[name] for term in terms if name in term.observed]
     measured = np.concatenate(columns) if columns else np.empty(0)
     if len(measured) >= 5 and measured.std() > 0 and not 0.3 < crude.std() / measured.std() < 3:

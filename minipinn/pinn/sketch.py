@@ -57,7 +57,7 @@ class Sketch:
         self.size = int(ends[-1])
         self.names: list[str] = []  # the condition behind each residual
         self.is_local = True  # until a trace meets `at`
-        self._compiled = jit(self._linearise), jit(self._fields)
+        self._compiled = jit(self._linearise), jit(self._values)
 
     def linearise(
         self, c: np.ndarray, theta: Array = None, points: Any = None, window: Any = (0.0, 1.0)
@@ -68,9 +68,9 @@ class Sketch:
         """
         return self._compiled[0](c, theta, points or self.points, tuple(window))
 
-    def fields(self, c: np.ndarray, theta: Array = None) -> dict[str, np.ndarray]:
-        """Each field's values on points of the domain."""
-        return self._compiled[1](c, theta, self.inside)
+    def fields(self, c: np.ndarray, theta: Array = None, names: Any = None) -> dict[str, Any]:
+        """The values of each field, or of these names, on points of the domain."""
+        return self._compiled[1](c, theta, self.inside, tuple(names or self.waves))
 
     def sizes(self, c: np.ndarray) -> np.ndarray:
         """The size of each field, and of each unknown."""
@@ -134,9 +134,9 @@ class Sketch:
 
         return residuals(c), jacobian(residuals)(c)
 
-    def _fields(self, c: Array, theta: Array, points: dict[str, Any]) -> dict[str, Array]:
+    def _values(self, c: Array, theta: Array, points: dict[str, Any], names: Any) -> Any:
         with self._opened(c, theta, points, (0.0, 1.0)) as scope:
-            return {name: scope[name] for name in self.model.problem.fields}
+            return {name: scope[name] for name in names}
 
     def _opened(self, c: Array, theta: Array, columns: dict[str, Array], window: Any) -> Any:
         problem = self.model.problem

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import require_known
 from minipinn.backend.threads import threads_for
 from minipinn.engine import jit
 from minipinn.engine.graph import in_order, real
@@ -160,7 +161,7 @@ class Solution:
         headers = match_columns(exact, [*coordinates, *outputs])
         names = [name for name in outputs if name in headers]
         strange = [key for key in exact if key not in headers.values()]
-        if not names or any(callable(exact[key]) for key in strange):
+        if not names or any(np.ndim(exact[key]) == 0 for key in strange):
             wrong = strange[0] if strange else ""
             raise ValueError(f"exact: nothing is called {wrong!r}. {suggest(wrong, outputs)}")
         points = {name: exact[headers[name]] for name in coordinates if name in headers}
@@ -173,9 +174,10 @@ class Solution:
         for name in names:
             true = exact[headers[name]]
             if callable(true):
-                for asked in set(asked_names(true)) - points.keys():
-                    raise ValueError(f"exact {name} asks for {asked!r}. {suggest(asked, points)}")
+                require_known(f"exact {name} asks for", asked_names(true), points)
                 true = call_by_name(true, {key: np.asarray(c) for key, c in points.items()})
+                if np.isnan(true).any():  # in a column that marks a gap, but here it is a slip
+                    raise ValueError(f"the exact function for {name} gives NaN in the domain")
             predicted = (
                 self.unknowns[name] if name in self.unknowns else self.evaluate(name, **points)
             )
@@ -204,8 +206,8 @@ class Solution:
     def _run(self, f: Any, given: dict[str, Any], needed: Iterable[str]) -> Tree:
         shapes = {name: node.shape[1:] for name, node in self._formulas.inputs.items()}
         shapes |= {NORMAL + name: shape for name, shape in self._domain.coordinates.items()}
-        for name in given.keys() - shapes.keys():
-            raise ValueError(f"no coordinate {name!r}. {suggest(name, self._domain.coordinates)}")
+        strange = [name for name in given if name not in shapes]
+        require_known("no coordinate", strange, self._domain.coordinates)
         missing = [name for name in needed if name not in given]
         if missing or not given:
             raise ValueError(

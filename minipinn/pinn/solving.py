@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from time import monotonic
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -85,7 +86,7 @@ def solve(
     require_choice("derivatives", derivatives, ("auto", *MODES))
     require_choice("dtype", getattr(dtype, "__name__", str(dtype)), ("float32", "float64"))
     require_whole("seed", seed, least=0)
-    if max_seconds is not None:
+    if max_seconds not in (None, np.inf):
         require_positive("max_seconds", max_seconds, or_zero=True)
     _require_kind("redraw", redraw or None, Redraw, "Redraw(every=250)")
     _require_kind("start", start, Solution, "an earlier solution, or load(path)")
@@ -106,12 +107,21 @@ def solve(
             allow_for_noise=bool(scale),
             add_points=points is None,
         )
+        # This sets the model's scales, so it comes before anything is compiled.
         starts = Starts(Sketch(model), int(seed), scale, start, automatic=optimizer is None)
-        options = {"seed": int(seed), "dtype": model.dtype.name, "scale": bool(scale)}
-        options |= {"redraw": trainer.redraw, "weighting": (causal, balancing)}
-        options |= {"points": tree_map(int, points)}
-        file = None if checkpoint is None else Checkpoint(checkpoint, trainer, options)
-        run, rows = (file and file.resume()) or (trainer.start(*starts.theta(0)), None)
+        file = saved = None
+        if checkpoint is not None:
+            options = {"seed": int(seed), "dtype": model.dtype.name, "scale": bool(scale)}
+            options |= {"redraw": trainer.redraw, "weighting": (causal, balancing)}
+            options |= {
+                "points": tree_map(int, points),
+                "start": start and crc32(start._theta.tobytes()),
+            }
+            file = Checkpoint(checkpoint, trainer, options)
+            saved = file.resume()
+        run, rows = saved or (trainer.start(*starts.theta(0)), None)
+        if start and not saved:
+            run = trainer.judged(run)  # so that training never returns worse than it was given
         loop = Loop(trainer, History(loss, run, rows), starts, file)
         limit = np.inf if max_seconds is None else max_seconds
         return loop.train(run, started, limit, callback, Bar(progress))

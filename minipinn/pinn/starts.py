@@ -27,16 +27,16 @@ class Starts:
     ) -> None:
         self.sketch, self.seed, self.automatic = sketch, seed, automatic
         model = sketch.model
-        self.warm = None
+        self.warm: np.ndarray | None = None
         self.estimate = Estimate(model.scales, model.problem.unknowns)
+        if scale:
+            self.estimate = estimate(sketch)
+            model.scales = self.estimate.scales
         if earlier:
             model.scales, params = _inherited(model, earlier)
             self.warm = model.initial_vector(seed, **params)
             if scale:
-                model.scales = rescaled(sketch, self.warm)
-        elif scale:
-            self.estimate = estimate(sketch)
-            model.scales = self.estimate.scales
+                model.scales = rescaled(sketch, self.warm, self.estimate.table)
 
     def theta(self, attempt: int) -> tuple[np.ndarray, bool]:
         """θ, and whether it is already near a solution, so that Adam would only disturb it.
@@ -45,10 +45,11 @@ class Starts:
         took marching to find that, plain networks would most likely fail, so it goes first.
         """
         if attempt == 0 and self.warm is not None:
-            return self.warm, self.automatic
+            return self.warm, self.automatic  # a user's own optimisers all run, in any case
         model, (_, unknowns, table, marched) = self.sketch.model, self.estimate
         theta = model.initial_vector([self.seed, 2, attempt], unknowns=unknowns)
-        if self.automatic and table and attempt % 2 != marched:
+        imitate = attempt % 2 == (0 if marched else 1)
+        if self.automatic and table and imitate:
             return _imitating(model, theta, table), True
         return theta, False
 
@@ -79,10 +80,12 @@ def _inherited(model: Model, start: Solution) -> tuple[Scales, dict[str, Tree]]:
     def shapes(params: Tree) -> Any:
         return structure(params), [leaf.shape for leaf in leaves(params)]
 
-    if shapes(start.params) != shapes(model.like["networks"]):
+    # A file does not hold `net`, and the default may have the same shapes as another network.
+    mistaken = model.net is None and model.describe_networks() != start._report.networks
+    if mistaken or shapes(start.params) != shapes(model.like["networks"]):
         trained = "; ".join(f"{label}: {net}" for label, net in start._report.networks.items())
         raise ValueError(
-            f"start does not fit this problem's networks; it was trained with {trained}"
+            f"start does not fit this problem's networks; pass its net= again, {trained}"
         )
     unknowns, sizes = dict(model.problem.unknowns), dict(start._scales.sizes)
     for name, guess in model.problem.unknowns.items():

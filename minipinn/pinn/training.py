@@ -15,15 +15,21 @@ from minipinn.optim.base import Optimizer, State
 from minipinn.optim.quasi_newton import NOT_FINITE, QuasiNewton
 from minipinn.pinn.conditions import Condition, Measured
 from minipinn.pinn.loss import Columns, Loss
-from minipinn.pinn.sampling import MOST_DOUBLINGS, Redraw, draw, is_interior
+from minipinn.pinn.sampling import (
+    MOST_DOUBLINGS,
+    Redraw,
+    draw,
+    is_batched,
+    is_interior,
+    next_batches,
+)
 from minipinn.pinn.weighting import CHUNK, EMPHASIS, Balancing
 
 COMPLETED = "completed: ran all its steps"
 JUDGE_EVERY = 250  # steps between two looks at the fresh points
-
-OVERFIT = 2  # times the loss on the training points
+TOO_FEW_POINTS = 2  # the loss on fresh points, over that on the training points
 QUIET = 1e-6  # a scaled misfit below this is taken for no noise at all
-LEAST_TRUST = 2e-4
+LEAST_TRUST = 1e-4
 
 
 @dataclass(frozen=True)
@@ -60,12 +66,14 @@ class Trainer:
         self.loss, self.optimizers = loss, optimizers
         self.redraw, self.balancing, self.seed = redraw, balancing, seed
         terms = loss.model.problem._terms
-        self._measured = np.array([isinstance(terms[name], Measured) for name in loss.names])
-        self._equations = np.array([isinstance(terms[name], Condition) for name in loss.names])
+        used = [terms[name] if terms[name].weight != 0 else None for name in loss.names]
+        self._measured = np.array([isinstance(term, Measured) for term in used])
+        self._equations = np.array([isinstance(term, Condition) for term in used])
         self._allow_for_noise = allow_for_noise and self._measured.any() and not balancing
         self._add_points = add_points
+        self._has_batches = any(map(is_batched, loss.groups))
         self._steppers = [optimizer._stepper(loss.objective) for optimizer in optimizers]
-        self._uploaded: tuple[Any, Any] = (None, None)
+        self._uploaded: list[tuple[Any, Any]] = [(None, None)] * len(loss.groups)
         rng = np.random.default_rng([seed, 0])
         # Training never sees these, unless a region has no other points to offer.
         self.fresh = [
@@ -98,6 +106,8 @@ class Trainer:
         searching = isinstance(optimizer, QuasiNewton)
         if run.state is None or (self.redraw and run.step % self.redraw.every == 0):
             run = self._redrawn(run, searching)
+        elif self._has_batches and not (searching and (self.redraw or run.step % JUDGE_EVERY)):
+            run = self._redrawn(run, searching, tables_only=True)
         elif not searching:
             run = replace(run, weights=(self.weights(run) * run.factors).tolist())
 
@@ -106,7 +116,8 @@ class Trainer:
         run = replace(run, theta=theta, state=state)
         run = replace(run if searching else self._balanced(run), step=run.step + 1)
         if state.stop_reason and state.stop_reason != NOT_FINITE and self.redraw:
-            # It may have run out of things to learn from these points only.
+            # It may have run out of things to learn from these points only: go on if the fresh
+            # loss has at least halved since the last look.
             run = self.judged(run)
             if run.scores[-1] < 0.5 * min(run.scores[:-1], default=np.inf):
                 run = self._redrawn(run, searching)
@@ -140,10 +151,12 @@ class Trainer:
             best = run.theta, losses, self.losses(run.theta, run.points or self.fresh)
         return replace(run, best=best, scores=(*run.scores, score(losses)))
 
-    def _redrawn(self, run: Run, searching: bool) -> Run:
+    def _redrawn(self, run: Run, searching: bool, tables_only: bool = False) -> Run:
         optimizer, loss, points = self.optimizers[run.stage], self.loss, run.points
         if points is None:
             points = draw(loss, [self.seed, 1, run.step])
+        elif tables_only:
+            points = next_batches(loss, [self.seed, 1, run.step], points)
         elif self.redraw:
             if self._add_points and run.doublings < MOST_DOUBLINGS and self._overfitted(run):
                 run = replace(run, doublings=run.doublings + 1)
@@ -165,7 +178,7 @@ class Trainer:
         assert run.points
         weights = self.weights(run) * self._equations
         fresh, own = (weights @ self.losses(run.theta, each) for each in (self.fresh, run.points))
-        return bool(fresh > OVERFIT * own)
+        return bool(fresh > TOO_FEW_POINTS * own)
 
     def _doubted(self, run: Run) -> Run:
         """Equations are exact and measurements are not. Once the misfit has settled at what must
@@ -173,8 +186,9 @@ class Trainer:
         losses = self.losses(run.theta, self.fresh)
         misfit, bending = float(losses[self._measured].sum()), losses[self._equations].sum()
         settled = misfit > max(run.misfit / 2, QUIET)
+        # Far below the misfit, the equations hold well enough. Far above it, they are unlearnt.
         if settled and 1e-4 * misfit < bending < 10 * misfit and run.trust > LEAST_TRUST:
-            return replace(run, trust=run.trust / 10, misfit=misfit, scores=())
+            return replace(run, trust=max(run.trust / 10, LEAST_TRUST), misfit=misfit, scores=())
         return replace(run, misfit=misfit)
 
     def _in_time_order(self, group: Any, theta: Array, columns: Columns, hold: bool) -> Columns:
@@ -197,6 +211,7 @@ class Trainer:
         return replace(run, factors=factors, balanced_at=run.step)
 
     def _on_device(self, points: Any) -> list[Columns]:
-        if self._uploaded[0] is not points:
-            self._uploaded = points, [self.loss.upload(columns) for columns in points]
-        return self._uploaded[1]
+        for number, columns in enumerate(points):
+            if self._uploaded[number][0] is not columns:
+                self._uploaded[number] = columns, self.loss.upload(columns)
+        return [uploaded for _, uploaded in self._uploaded]

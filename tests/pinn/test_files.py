@@ -18,7 +18,7 @@ from scipy.special import erf as scipy_erf
 import minipinn as mp
 from minipinn import d
 from minipinn.pinn import archive
-from tests.pinn.small import assert_identical, brief, decay, heat, only, quick, unknown_rate
+from tests.pinn.small import LINE, assert_identical, brief, decay, heat, only, quick, unknown_rate
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -266,3 +266,32 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(tmp_path, problem, opti
 def test_a_saved_solution_is_not_overwritten_by_a_checkpoint(saved):
     with pytest.raises(ValueError, match="start="):
         solve(heat(), checkpoint=saved, **brief())
+
+
+def test_a_wider_cut_or_another_start_is_another_run(tmp_path, solution):
+    part = lambda end: only(lambda u: u, LINE.where(lambda x: x < end))
+    solve(part(0.3), checkpoint=tmp_path / "a", **brief())
+    for end in (0.1, 0.9):
+        with pytest.raises(ValueError, match="region of 'c'"):
+            solve(part(end), checkpoint=tmp_path / "a", **brief())
+    solve(heat(), checkpoint=tmp_path / "b", **brief())
+    with pytest.raises(ValueError, match="differs: start"):
+        solve(heat(), checkpoint=tmp_path / "b", start=solution, **brief())
+
+
+def test_an_error_in_the_callback_loses_no_training(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        solve(decay(), checkpoint=tmp_path / "a", callback=lambda p: 1 / (3 - p.step), **brief())
+    assert len(mp.load(tmp_path / "a").history["step"]) == 3
+
+
+def test_a_loaded_start_is_not_put_into_another_network_of_the_same_shapes(tmp_path):
+    solve(decay(), **brief(0, net=mp.MLP(20, 3, "sin"))).save(tmp_path / "a")
+    with pytest.raises(ValueError, match=r"net=.*'sin'"):
+        solve(decay(), start=mp.load(tmp_path / "a"))
+
+
+def test_keys_that_json_lacks_survive(tmp_path):
+    archive.write(tmp_path / "a", {"tree": {("w", 1): [2.5], 3: None}})
+    with archive.reading(tmp_path / "a") as content:
+        assert content == {"tree": {("w", 1): [2.5], 3: None}}

@@ -234,7 +234,9 @@ def test_bad_observations_are_named(columns, message):
         observed(columns, u=0.0)
 
 
-def test_suspicious_observations_draw_a_warning():
+def test_suspicious_points_and_columns_draw_a_warning():
+    with pytest.warns(UserWarning, match="'c'.*beyond the domain"):
+        only(lambda u: u, mp.Points(x=[100.0]))
     with pytest.warns(UserWarning, match="units"):
         observed({"x": [0, 900], "u": [1, 2]}, u=0.0)
     conditions = {"c": mp.Condition(LINE, lambda speed: speed)}

@@ -101,7 +101,10 @@ def test_a_good_solution_prints_its_residuals_and_no_warning(solution):
 def test_overfitting_is_reported():
     wiggle = only(lambda u, x: u - np.sin(20 * x))
     (first, *_) = solve(wiggle, **quick(points=5, redraw=None)).warnings
-    assert "'c' is overfitted" in first
+    assert "'c' is overfitted to its points" in first
+    stages = [mp.Adam(1), mp.SSBroyden(150)]  # after one step it was better, on fresh points
+    (first, *_) = solve(wiggle, **quick(points=5, redraw=None, optimizer=stages)).warnings
+    assert "'c' is overfitted by the last" in first
 
 
 def test_the_trivial_solution_is_reported():
@@ -157,3 +160,32 @@ def test_a_notebook_shows_named_losses_and_nothing_on_standard_error():
     assert {stream.name for stream in streams} == {"stdout"}
     assert "step 50: fit=" in "".join(stream.text for stream in streams)
     assert result.data["text/plain"].startswith("Solution for u")
+
+
+def test_triviality_is_judged_through_hard_constraints():
+    hard = {"fields": ["v"], "definitions": {"u": lambda v, x: x * (1 - x) * v}}
+    assert not solve(only(lambda u, x: d(u, x, 2) + 2, **hard), **quick()).warnings  # v = 1
+    shifted = {"fields": ["v"], "definitions": {"u": lambda v, x: v - np.sin(3 * x)}}
+    (warning,) = solve(only(lambda u: u, **shifted), **quick(300)).warnings
+    assert "trivial" in warning
+
+
+def test_an_unknown_that_has_no_effect_is_reported():
+    solution = solve(only(lambda u, x, k: u - x, unknowns={"k": 3}), **quick(50))
+    assert "no residual depends on k" in str(solution)
+
+
+def test_slips_in_the_exact_solution_are_not_passed_over(solution):
+    with pytest.raises(ValueError, match="gives NaN"):
+        solution.error({"u": lambda x: np.where(x < 0.01, x, np.nan)})
+    with pytest.raises(ValueError, match="'uu'"):
+        solution.error({"u": heat_solution, "uu": 1.0})
+
+
+def test_a_warm_start_never_gets_worse_and_follows_a_change_of_size():
+    earlier, exact = solve(decay(), **quick()), lambda x: np.exp(-2 * x)
+    shaken = solve(decay(), start=earlier, optimizer=mp.Adam(5, 0.1))
+    assert shaken.error({"u": exact}) == earlier.error({"u": exact})
+    conditions = decay().conditions | {"start": mp.Condition(LINE.face(x=0), lambda u: u - 1e-6)}
+    tiny = solve(mp.Problem(LINE, conditions=conditions), start=earlier, **quick())
+    assert tiny.error({"u": lambda x: 1e-6 * exact(x)})["u"] < 1e-5 and not tiny.warnings

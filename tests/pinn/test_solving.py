@@ -241,3 +241,24 @@ def test_running_out_of_time_leaves_a_usable_solution():
     solution = solve(decay(), max_seconds=0)
     assert "max_seconds" in solution.stop_reason
     assert np.isfinite(solution.predict(x=0.5)["u"])
+
+
+def test_a_last_step_into_nan_is_noticed():
+    problem = only(lambda u, x: np.sqrt(u + 3) + 0 * x)
+    with pytest.warns(RuntimeWarning, match="at step 1,"):
+        solution = solve(problem, **brief(optimizer=mp.Adam(1, 5.0)))
+    assert np.isfinite(solution.evaluate("c", x=0.5))
+
+
+def test_mini_batches_change_at_every_first_order_step():
+    data = mp.Observations({"x": np.linspace(0, 1, 30), "u": np.arange(30) * 100})
+    options = brief(points={"data": 2}, optimizer=mp.Adam(8, 0.0), redraw=None)
+    losses = solve(mp.Problem(LINE, conditions={"data": data}), **options).history["loss"]["data"]
+    assert len(set(losses)) == 8
+
+
+def test_a_condition_of_weight_zero_is_only_watched():
+    conditions = decay().conditions | {"far": mp.Condition(LINE, lambda u: u - 1e6, weight=0)}
+    solution = solve(mp.Problem(LINE, conditions=conditions), **quick())
+    assert solution.error(DECAY)["u"] < 1e-5
+    assert solution.history["loss"]["far"][-1] > 1 and not solution.warnings
