@@ -2,7 +2,7 @@
 
 graph, families, primitives        what a traced value is, and the operations that make one
 sweeps, interpreter                derivatives and batching; computing a graph's numbers
-values, transforms, check          grad, jvp, vmap and the rest
+tree, values, transforms, check    grad, jvp, vmap and the rest
 pointwise, derivative              d
 simplify, compiler, staging        the fast way to compute a graph, and jit
 tiles, fusion, devices             many points; few launches; the GPU

@@ -24,7 +24,7 @@ from minipinn.engine.values import Variable
 from minipinn.spelling import suggest
 
 MODES = ("forward-over-reverse", "forward")
-MAX_ORDER = 8  # the graph grows about twofold with each order
+MAX_ORDER = 8  # twice what a beam needs; a larger one is most likely a slip
 _mode = ContextVar("derivative_mode", default=MODES[0])
 
 
@@ -96,6 +96,8 @@ def d(expression: Array, x: Array, order: int = 1) -> Array:
     if x.ndim > 2 or (x.ndim and len(u) != len(x)):
         raise ShapeError(f"d cannot match an expression of shape {u.shape} with points {x.shape}")
 
+    # Reverse mode serves only the first derivative of a field with one number at each point. If
+    # u already holds a result of `d`, as in d(d(u, x), x), go forward over that.
     derived = any(node.op is p.derivative for node in path)
     forward_sweeps = order
     if _mode.get() == MODES[0] and not derived and u.size == (len(x) if x.ndim else 1):
@@ -156,11 +158,11 @@ def _along_a_column(u: Node, column: Any, order: int) -> Node:
 
 
 def _warn_if_piecewise_linear(u: Node, derivative: Node, x: Node) -> None:
-    if x in set(in_order([derivative])):
+    if x in set(in_order([derivative])):  # a set, since `in` on a list would trace `==`
         return
     if any(node.op in (p.maximum, p.less) and x in set(in_order([node])) for node in in_order([u])):
         warnings.warn(
-            "this derivative is identically zero: relu, like any piecewise linear function, has "
-            "no curvature; use a smooth activation such as tanh",
+            "a term of this derivative is identically zero: relu, like any piecewise linear "
+            "function, has no curvature; use a smooth activation such as tanh",
             stacklevel=3,
         )

@@ -1,7 +1,7 @@
 """The four families of primitives. A primitive states one fact; its rules follow from its family.
 
 elementwise   states its slopes; both modes multiply by them
-flat          is elementwise with no slope at all
+flat          is an Elementwise that is given no slopes, like floor or a comparison
 linear        states its transpose; forward mode applies the operation itself
 bilinear      states a transpose for each argument; forward mode is the product rule
 """
@@ -35,6 +35,7 @@ class Elementwise(Primitive):
         return common_shape(self.name, *[arg.shape for arg in args])
 
     def dtype(self, *args: Node, **settings: Any) -> Any:
+        # A cast names its dtype. Otherwise ask the last argument, as `where` starts with a mask.
         return settings.get("dtype", args[-1].dtype)
 
     def has_slope(self, index: int) -> bool:
@@ -45,6 +46,7 @@ class Elementwise(Primitive):
         return reduce(add_masked, [self.reverse(node, i, *t) for i, t in tangents.items()])
 
     def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+        """The chain rule, cotangent * slope, with short cuts for slopes that select or are ±1."""
         rule: Any = self.slopes[index]
         slope = rule(*node.args, node)
         if isinstance(slope, Node) and slope.dtype == bool:
@@ -93,7 +95,8 @@ class Linear(Primitive):
         share = self.pull_back(node, index, unmask(cotangent, mask))
         if mask is None:
             return share, None
-        # Aᵀ has no negative entries, so it is positive just where some kept element leads.
+        # An element of x counts if it feeds some kept element of y. No A here has a negative
+        # entry, so nothing cancels, and those are the elements at which Aᵀ kept is positive.
         kept = np.broadcast_to(cast(mask, node.dtype), node.shape)
         return share, self.pull_back(node, index, kept) > 0
 
@@ -101,7 +104,7 @@ class Linear(Primitive):
         return self.transpose(cotangent, *node.args, **node.settings)
 
     def batch(self, node: Node, args: Sequence[Node], size: int) -> Node:
-        if "shape" in node.settings:
+        if "shape" in node.settings:  # reshape and broadcast name every axis, so add the new one
             return self.node(*args, shape=(size, *node.shape))
         return super().batch(node, args, size)
 

@@ -61,16 +61,16 @@ def _schedule(nodes: Sequence[Node], backend: Backend) -> tuple[dict[Node, int],
     """
     time: dict[Node, int] = {}
     depth: dict[Node, int] = {}
-    routes: dict[Node, dict[Node, int]] = {}  # how many pass through each of the nearest moves
+    routes: dict[Node, dict[Node, int]] = {}  # how many pass through each nearest view or join
     reads: dict[Node, dict[Node, None]] = {}  # dicts as ordered sets
     for node in nodes:
         latest = max((time[arg] for arg in node.args), default=-1)
         if not node.args or (is_view(node) and node.args[0] not in reads):
             time[node] = latest
         elif not is_view(node) and not _can_fuse(node, backend):
-            time[node] = latest + 1 + latest % 2
+            time[node] = latest + 1 + latest % 2  # the next odd time
         else:
-            time[node] = latest + latest % 2
+            time[node] = latest + latest % 2  # the same time if it is even, or else the next
             inline = [arg for arg in node.args if time[arg] == time[node]]
             depth[node] = max((depth[arg] for arg in inline), default=0) + 1
             routes[node] = {move: n for arg in inline for move, n in routes[arg].items()}

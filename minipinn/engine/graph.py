@@ -2,6 +2,10 @@
 
 A node is an operation, its arguments, a shape and a dtype. It holds no numbers unless it is a
 leaf or someone has asked for them, so tracing a large network costs no array memory.
+
+When the inputs move along some direction, a node's *tangent* is its rate of change. For one number
+L that is computed from the outputs, a node's *cotangent* is ∂L/∂node. Both are shaped like the
+node. Forward mode carries tangents from the inputs, and reverse mode cotangents from the outputs.
 """
 
 from __future__ import annotations
@@ -25,7 +29,11 @@ _existing: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 
 
 class Node(ActsLikeAnArray):
-    """`op(*args, **settings)`, not yet computed."""
+    """`op(*args, **settings)`, not yet computed.
+
+    Operators and NumPy's functions take nodes and return new ones: `np.sin(x) * 2` computes
+    nothing, and only extends the graph. `protocol.py` shows how.
+    """
 
     def __init__(
         self,
@@ -106,9 +114,10 @@ class Primitive:
         return self.node(*args, **node.settings)
 
 
-# A tangent or cotangent, and where it counts (None: everywhere). Outside the mask it stands for
-# zero, whatever it holds. In where(x > 0, sqrt(x), 0), the cotangent of sqrt(x) is (g, x > 0),
-# and that of x is (g / 2√x, x > 0). Only then is the mask applied, which removes the NaN at x < 0.
+# Masks only keep NaN out of discarded branches; on a first reading, take every mask as None.
+# This is a tangent or cotangent, and where it counts. Outside its mask it stands for zero,
+# whatever it holds. In where(x > 0, sqrt(x), 0), the cotangent of sqrt(x) is (g, x > 0), and that
+# of x is (g / 2√x, x > 0). Only then is the mask applied, which removes the NaN at x < 0.
 Masked: TypeAlias = tuple[Node, Node | None]
 
 CONSTANT = Primitive("constant")

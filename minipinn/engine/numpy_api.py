@@ -5,6 +5,7 @@ Each function here stands in for NumPy's function of the same name when an argum
 """
 
 from collections.abc import Callable
+from functools import partial
 from math import pi, prod
 from typing import Any
 
@@ -37,6 +38,12 @@ def _is_constant(x: Any) -> bool:
     return node.op is CONSTANT
 
 
+def _extreme(op: Elementwise, opposite: Elementwise, a: Any, b: Any) -> Node:
+    """Put x first, so that max(x, 0), max(0, x) and max(-x, 0) take the same side at the kink."""
+    a, b = promote(b, a) if _is_constant(a) else promote(a, b)
+    return 0 - opposite(a.args[0], -b) if a.op is p.negative else op(a, b)
+
+
 def _bits(op: Elementwise) -> Callable[..., Node]:
     def apply(*args: Any) -> Node:
         if any(as_node(arg).dtype != bool for arg in args):
@@ -49,7 +56,7 @@ def _bits(op: Elementwise) -> Callable[..., Node]:
 FUNCTIONS.update(
     positive=lambda x: x,
     copy=lambda x: x,
-    fabs=p.absolute,
+    fabs=abs,
     reciprocal=lambda x: 1 / x,
     exp2=lambda x: 2.0**x,
     expit=lambda x: np.exp(-np.logaddexp(0, -x)),  # SciPy's sigmoid
@@ -60,6 +67,7 @@ FUNCTIONS.update(
     greater_equal=lambda a, b: p.less_equal(b, a),
     not_equal=lambda a, b: ~p.equal(a, b),
     isnan=lambda x: x != x,
+    isinf=lambda x: abs(x) == np.inf,
     isfinite=lambda x: abs(x) < np.inf,
     logical_and=lambda a, b: _truth(a) & _truth(b),
     logical_or=lambda a, b: _truth(a) | _truth(b),
@@ -67,9 +75,9 @@ FUNCTIONS.update(
     bitwise_and=_bits(p.logical_and),
     bitwise_or=_bits(p.logical_or),
     invert=_bits(p.logical_not),
-    # The constant goes second, so that max(0, x) and max(x, 0) take the same side at the kink.
-    maximum=lambda a, b: p.maximum(b, a) if _is_constant(a) else p.maximum(a, b),
-    minimum=lambda a, b: p.minimum(b, a) if _is_constant(a) else p.minimum(a, b),
+    absolute=lambda x: p.absolute(x.args[0] if x.op is p.negative else x),
+    maximum=partial(_extreme, p.maximum, p.minimum),
+    minimum=partial(_extreme, p.minimum, p.maximum),
 )
 
 

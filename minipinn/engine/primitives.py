@@ -64,8 +64,9 @@ power = Elementwise(
     lambda a, b, y: y * np.log(np.where(a == 0, 1, a)),
 )
 
-# At a kink, each of these takes the slope on the right. They agree on the side, so softplus
-# written as max(x, 0) + log1p(exp(-|x|)) is right at 0 too. A true-or-false slope selects.
+# At a kink, each of these takes the slope on the right of its first argument. They agree on the
+# side, so softplus written as max(x, 0) + log1p(exp(-|x|)) is right at 0 too. A true-or-false
+# slope selects.
 absolute = Elementwise("absolute", lambda x, y: np.where(x < 0, -1.0, 1.0))
 maximum = Elementwise("maximum", lambda a, b, y: a >= b, lambda a, b, y: a < b)
 minimum = Elementwise("minimum", lambda a, b, y: a < b, lambda a, b, y: a >= b)
@@ -174,7 +175,7 @@ class Concatenate(Linear):
 concatenate = Concatenate(
     "concatenate",
     lambda *parts, axis: resized(parts[0].shape, axis, sum(part.shape[axis] for part in parts)),
-    NotImplemented,
+    NotImplemented,  # `pull_back` takes the place of a transpose
 )
 
 
@@ -192,7 +193,7 @@ class Largest(Linear):
         return chosen / sum_along.node(chosen, **node.settings)
 
 
-max_along = Largest("max", sum_along.shape_rule, NotImplemented)
+max_along = Largest("max", sum_along.shape_rule, NotImplemented)  # transposed by `pull_back`
 
 # Bilinear
 

@@ -1,7 +1,7 @@
 """`jit`: trace a function once for each kind of argument, then replay its compiled program."""
 
 from collections.abc import Callable, Hashable
-from functools import update_wrapper
+from functools import partial, update_wrapper
 from threading import Lock
 from typing import Any
 
@@ -37,9 +37,7 @@ class Compiled:
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         """As a method: the instance is an argument like any other, told apart by its hash."""
-        return (
-            self if instance is None else lambda *args, **options: self(instance, *args, **options)
-        )
+        return self if instance is None else partial(self, instance)
 
     def program(self, *args: Any, **options: Any) -> Program:
         """The program for arguments like these."""

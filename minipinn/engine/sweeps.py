@@ -41,6 +41,7 @@ def reverse(outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[Nod
     for output, seed in zip(outputs, seeds, strict=True):
         if output in on_path:
             receive(output, seed, None)
+    # Last node first, so that each has the shares of all its users before it passes any on.
     for node in reversed(path):
         for index, arg in enumerate(node.args):
             if node in cotangents and arg in on_path and node.op.has_slope(index):

@@ -6,6 +6,7 @@ The loop is one node. Its kernel runs a small compiled program on each tile in t
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -82,10 +83,10 @@ def accumulate(
     """
     first = next(iter(columns.values()))
     count = len(first)
-    tiles = -(-count // rows)
+    tiles = ceil(count / rows)
     if tiles <= 1:
         return add_tile(start, columns, 1.0)
-    rows = -(-count // tiles)
+    rows = ceil(count / tiles)  # even the tiles out, so that few repeats are needed
     whole = [as_node(column) for column in columns.values()]
     if spare := tiles * rows - count:
         whole = [np.concatenate([x, np.broadcast_to(x[-1], (spare, *x.shape[1:]))]) for x in whole]  # type: ignore
@@ -94,10 +95,10 @@ def accumulate(
     own = [placeholder(start.shape, start.dtype)]
     own += [placeholder((rows, *x.shape[1:]), x.dtype) for x in whole]
     total = add_tile(own[0], dict(zip(columns, own[1:], strict=False)), own[-1] if spare else 1.0)
-    inside = set(own)
-    shared = [x for x in in_order([total]) if is_unknown(x) and x not in inside]
+    inside, nodes = set(own), in_order([total])
+    shared = [x for x in nodes if is_unknown(x) and x not in inside]
     # The variables of enclosing transforms come last, unread, so that their sweeps meet the loop.
-    watching = [x for x in in_order([total]) if is_active(x) and x.serial < own[0].serial]
+    watching = [x for x in nodes if is_active(x) and x.serial < own[0].serial]
     return over_tiles.node(
         start, *whole, *shared, *watching, body=Body(own + shared, total, len(whole))
     )

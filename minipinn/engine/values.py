@@ -19,7 +19,7 @@ from minipinn.engine.sweeps import sloped
 from minipinn.engine.tree import Tree, leaves, tree_map, with_leaves
 
 # These only decide, so they have no slope to lose.
-DECISIONS = {"argmax", "argmin", "argsort", "allclose", "isclose", "array_equal", "isinf"}
+DECISIONS = {"argmax", "argmin", "argsort", "allclose", "isclose", "array_equal"}
 
 
 class Variable(Node):
@@ -96,7 +96,7 @@ def peek(node: Node, purpose: str) -> Array:
 
 def release(node: Node, purpose: str) -> Array:
     """The node's numbers, for arithmetic outside the graph, which must not lose a slope."""
-    running = [x for x in in_order([node]) if isinstance(x, Variable) and x.active]
+    running: list[Any] = [x for x in in_order([node]) if is_active(x)]
     path = set(sloped([node], running))
     sources = [x for x in running if x in path]
     if any(source.differentiated for source in sources):

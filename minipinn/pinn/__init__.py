@@ -1,4 +1,11 @@
-"""Problems, conditions, training and solutions. `solving.py` shows how the parts fit."""
+"""Problems, training and solutions. `solving.py` shows how the parts fit.
+
+posing     problem, conditions, scope, operators; tables and table_layout read CSV files
+scaling    sketch, crude, marching, scaling, starts
+training   model, loss, sampling, weighting, training, history, loop, progress
+results    outcome, report, solution, formulas, evaluation; figures and cuts draw them
+files      archive, checkpoint
+"""
 
 from minipinn.pinn.conditions import Condition, Observations, Penalty
 from minipinn.pinn.operators import at, hidden, integral

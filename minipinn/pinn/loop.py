@@ -1,4 +1,4 @@
-"""The training loop: when to go on, to try again or to stop, and what to hand back."""
+"""The training loop: when to go on, when to try again, and when to stop."""
 
 import warnings
 from collections.abc import Callable
@@ -9,17 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.engine.tree import tree_map
 from minipinn.pinn.checkpoint import Checkpoint
-from minipinn.pinn.conditions import Measured
-from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.history import History
+from minipinn.pinn.outcome import Outcome
 from minipinn.pinn.progress import Bar, Progress
-from minipinn.pinn.report import Report, assess
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.starts import Starts
 from minipinn.pinn.training import COMPLETED, JUDGE_EVERY, Run, Trainer
-from minipinn.regions import NORMAL
 
 INTERRUPTED = "interrupted by Ctrl-C"
 CHECKPOINT_SECONDS = 5.0
@@ -34,8 +30,7 @@ class Loop:
         self, trainer: Trainer, history: History, starts: Starts, checkpoint: Checkpoint | None
     ) -> None:
         self.trainer, self.history, self.starts = trainer, history, starts
-        self.loss, self.model, self.checkpoint = trainer.loss, trainer.loss.model, checkpoint
-        self.formulas = Formulas.of(self.model)
+        self.checkpoint, self.outcome = checkpoint, Outcome(trainer, history, starts.sketch)
         self._save_at = 0.0  # at once, so that a bad path costs no training
 
     def train(
@@ -72,10 +67,10 @@ class Loop:
             raise
         finally:
             done = self._progress(run, started)
-            fraction = (
-                self._fraction(run, done, max_seconds) if reason in (None, INTERRUPTED) else 1
+            cut_short = reason in (None, INTERRUPTED)
+            bar.show(
+                self._fraction(run, done, max_seconds) if cut_short else 1, self._label(run), done
             )
-            bar.show(fraction, self._label(run), done)
             bar.close()
         return self._finish(run, reason or "")
 
@@ -92,7 +87,7 @@ class Loop:
             reason = reason if reason == INTERRUPTED else fault
         if run.attempt:
             reason += f", in attempt {run.attempt + 1}"
-        solution = self._solution(run, reason, steps)
+        solution = self.outcome.solution(run, reason, steps)
         if self.checkpoint:
             self.checkpoint.write(solution, run, self.history.table(run.step))
         return solution
@@ -112,7 +107,7 @@ class Loop:
         reason = trainer.stage_ended(run) or (self._settled(run) if self.starts.automatic else None)
         if reason and reason != COMPLETED and may_retry:
             judged = trainer.judged(run)
-            if self._report(judged).unmet:
+            if self.outcome.report(judged).unmet:
                 return self._restarted(judged), None
         return run, reason
 
@@ -125,14 +120,18 @@ class Loop:
         if self.checkpoint and (began := monotonic()) >= self._save_at:
             rows = self.history.table(run.step)
             if not self.history.failure:
-                self.checkpoint.write(self._solution(run, "still training", run.step), run, rows)
+                self.checkpoint.write(
+                    self.outcome.solution(run, "still training", run.step), run, rows
+                )
             self._save_at = monotonic() + max(CHECKPOINT_SECONDS, 20 * (monotonic() - began))
 
     def _settled(self, run: Run) -> str | None:
         if run.step % JUDGE_EVERY or not run.best or not run.state:
             return None
         losses = run.best[1][self.trainer.weights(run) > 0]
-        if np.all(losses < SOLVED) and not any(group.is_penalty for group in self.loss.groups):
+        if np.all(losses < SOLVED) and not any(
+            group.is_penalty for group in self.trainer.loss.groups
+        ):
             return "converged: the residuals on fresh points are negligible"
         recent, before = run.scores[-PATIENCE:], run.scores[:-PATIENCE]
         if before and min(recent) > min(before) - 0.1 * abs(min(before)):
@@ -140,7 +139,7 @@ class Loop:
         return None
 
     def _progress(self, run: Run, started: float) -> Progress:
-        now = lambda: self._solution(replace(run, best=None), "still training", run.step)
+        now = lambda: self.outcome.solution(replace(run, best=None), "still training", run.step)
         return Progress(run.step, monotonic() - started, self.history, now)
 
     def _fraction(self, run: Run, progress: Progress, max_seconds: float) -> float:
@@ -151,48 +150,6 @@ class Loop:
     def _label(self, run: Run) -> str:
         name = type(self.trainer.optimizers[run.stage]).__name__
         return f"attempt {run.attempt + 1}, {name}" if run.attempt else name
-
-    def _report(self, run: Run) -> Report:
-        assert run.best
-        trainer, (theta, fresh, training) = self.trainer, run.best
-        sets = (run.points or trainer.fresh, trainer.fresh)
-        latest = [trainer.losses(run.theta, points) for points in sets]
-        theta = self.loss.backend.fetch(theta)
-        return assess(self.starts.sketch, self.loss.names, theta, [training, fresh], latest)
-
-    def _solution(self, run: Run, reason: str, steps: int) -> Solution:
-        run = self.trainer.judged(run)
-        assert run.best
-        model, theta = self.model, np.array(self.loss.backend.fetch(run.best[0]))
-        params, terms = model.params(theta), model.problem._terms
-        points = {
-            ", ".join(group.terms): {
-                n: c for n, c in columns.items() if n.removeprefix(NORMAL).isidentifier()
-            }
-            for group, columns in zip(self.loss.groups, run.points or [], strict=False)
-        }
-        measurements: dict[str, list[Any]] = {}
-        for term in terms.values():
-            if isinstance(term, Measured):
-                for name in term.observed:
-                    measurements.setdefault(name, []).append(term.measurements(name))
-        return Solution(
-            params=params["networks"],
-            unknowns=tree_map(lambda c: c if c.ndim else float(c), model.unknowns(params)),
-            history=self.history.as_dict(steps),
-            stop_reason=reason,
-            _domain=model.problem.domain,
-            _fields=list(model.problem.fields),
-            _formulas=self.formulas,
-            _theta=theta,
-            _scales=model.scales,
-            _report=self._report(run),
-            _points=points,
-            _interior=[n for n, term in terms.items() if term.region == model.problem.domain],
-            _measurements=measurements,
-            _rows=min(4096, 4 * min(group.rows for group in self.loss.groups)),
-            _net=model.net,
-        )
 
 
 def _says_stop(answer: Any) -> bool:

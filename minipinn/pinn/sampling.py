@@ -66,6 +66,11 @@ def is_interior(loss: Loss, group: Group) -> bool:
     return group.region.dimension >= loss.model.problem.domain.dimension and not group.is_penalty
 
 
+def fresh_count(group: Group) -> int:
+    """How many points to judge by. A penalty's value may depend on the size of its batch."""
+    return group.count if group.is_penalty else min(group.region.size or 8192, 8 * group.count)
+
+
 def is_batched(group: Group) -> bool:
     """Whether the group uses only some rows of a table at a time."""
     return group.count < (group.region.size or 0)

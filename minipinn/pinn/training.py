@@ -19,6 +19,7 @@ from minipinn.pinn.sampling import (
     MOST_DOUBLINGS,
     Redraw,
     draw,
+    fresh_count,
     is_batched,
     is_interior,
     next_batches,
@@ -53,6 +54,8 @@ class Run:
 
 
 class Trainer:
+    """With `allow_for_noise` it may weight observations less, and with `add_points` draw more."""
+
     def __init__(
         self,
         loss: Loss,
@@ -76,15 +79,7 @@ class Trainer:
         self._uploaded: list[tuple[Any, Any]] = [(None, None)] * len(loss.groups)
         rng = np.random.default_rng([seed, 0])
         # Training never sees these, unless a region has no other points to offer.
-        self.fresh = [
-            group.region.sample(
-                group.count
-                if group.is_penalty
-                else min(group.region.size or 8192, 8 * group.count),
-                rng,
-            )
-            for group in loss.groups
-        ]
+        self.fresh = [group.region.sample(fresh_count(group), rng) for group in loss.groups]
 
     def start(self, theta: np.ndarray, skip_ahead: bool = False) -> Run:
         stage = len(self.optimizers) - 1 if skip_ahead else 0
@@ -106,7 +101,9 @@ class Trainer:
         searching = isinstance(optimizer, QuasiNewton)
         if run.state is None or (self.redraw and run.step % self.redraw.every == 0):
             run = self._redrawn(run, searching)
-        elif self._has_batches and not (searching and (self.redraw or run.step % JUDGE_EVERY)):
+        elif self._has_batches and (
+            not searching or (not self.redraw and run.step % JUDGE_EVERY == 0)
+        ):
             run = self._redrawn(run, searching, tables_only=True)
         elif not searching:
             run = replace(run, weights=(self.weights(run) * run.factors).tolist())

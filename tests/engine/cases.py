@@ -81,6 +81,7 @@ FLAT = _lines("""
     np.sign(vector) * other; np.floor(3 * vector) * vector; np.ceil(3 * vector); np.rint(3 * vector)
     vector // column; np.heaviside(np.floor(vector), 0.5) * vector; vector < column; vector <= other
     vector > 0; vector >= vector; vector == vector[0]; vector != vector[0]; np.isnan(vector)
+    np.isinf(np.where(vector > 0, -np.inf, vector))
     np.isfinite(np.where(vector > 0, np.inf, vector)); (vector > 0) & (column > 0)
     (vector > 0) | ~(column > 0); np.logical_and(vector, other > 0); np.logical_not(vector)
     np.logical_or(vector > 0, column > 0); np.any(matrix > 0.7, axis=0); (matrix > 0).any()

@@ -40,6 +40,12 @@ JETS = {
         0,
         SOFTPLUS_JET,
     ),
+    "softplus mirrored": (
+        lambda x: x + np.maximum(-x, 0) + np.log1p(np.exp(-abs(x))),
+        0,
+        SOFTPLUS_JET,
+    ),
+    "softplus of a negated argument": (lambda x: x + kinked_softplus(-x), 0, SOFTPLUS_JET),
     "a root of a clipped value": (lambda x: np.sqrt(np.maximum(x, 0)), -1, [0, 0, 0]),
     "sigmoid": (expit, 0, SOFTPLUS_JET[1:]),
     "tanh far out": (np.tanh, 800, [1, 0, 0]),
