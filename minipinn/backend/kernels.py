@@ -138,11 +138,12 @@ class Backend:
         self.copy(x, out[along(axis, slice(*span))])
 
     def take(self, x: Array, index: Array, out: Array, axis: int) -> None:
-        if index.size == index.shape[axis] and x.T.flags.c_contiguous and out.T.flags.c_contiguous:
-            # `take` works in place only in C order, and only when it need not check the range.
-            if index.size and not -x.shape[axis] <= index.min() <= index.max() < x.shape[axis]:
-                raise IndexError(f"an index is out of range for an axis of {x.shape[axis]}")
-            x.T.take(index.reshape(-1), axis=-axis - 1, out=out.T, mode="wrap")
+        # `take` works in place only in C order, and only when it need not check the range.
+        source, target = (a.swapaxes(-1, -2) if a.ndim > 1 else a for a in (x, out))
+        if axis == -1 and index.size == index.shape[-1] and target.flags.c_contiguous:
+            if index.size and not -x.shape[-1] <= index.min() <= index.max() < x.shape[-1]:
+                raise IndexError(f"an index is out of range for an axis of {x.shape[-1]}")
+            source.take(index.reshape(-1), axis=-min(x.ndim, 2), out=target, mode="wrap")
         else:
             self.copy(x[self._positions(x.shape, index, axis)], out)
 

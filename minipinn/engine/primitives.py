@@ -106,9 +106,11 @@ def _indexed(x: Node, index: Node, axis: int, length: int) -> Shape:
 
 
 def _undo_take(g: Node, x: Node, index: Node, axis: int) -> Node:
-    length = x.shape[axis]
-    if index.op is CONSTANT and index.size == index.shape[axis] == length:
-        order = index.value.ravel() % length
+    length, table = x.shape[axis], index
+    while table.op is reshape:  # as the batch sweep leaves it
+        (table,) = table.args
+    if table.op is CONSTANT and index.size == index.shape[axis] == length:
+        order = table.value.ravel() % length
         if len(set(order)) == length:  # a permutation: its inverse is much faster than a scatter
             return take.node(g, as_node(np.argsort(order).reshape(index.shape)), axis=axis)
     return scatter.node(g, index, axis=axis, length=length)

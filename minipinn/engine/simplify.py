@@ -34,7 +34,7 @@ def _make(op: Primitive, *args: Node, **settings: Any) -> Node:
     if op.is_copy:
         return args[0]
     node = op.node(*args, **settings)
-    for rule in (_undo_views, _fold_constants, _delay_broadcast, _tidy_signs, _choose_product):
+    for rule in _RULES:
         if (simpler := rule(node, *args)) is not None:
             return simpler
     return node
@@ -125,6 +125,18 @@ def _tidy_signs(node: Node, *args: Node) -> Node | None:
     return None
 
 
+def _join_pads(node: Node, *args: Node) -> Node | None:
+    """[a, 0] + [0, b] = [a, b], which is how the cotangents of a split come back together."""
+    if node.op is p.add and all(arg.op is p.pad and arg.shape == node.shape for arg in args):
+        first, second = sorted(args, key=lambda arg: arg.settings["span"][0])
+        axis, middle = first.settings["axis"], first.settings["span"][1]
+        spans = first.settings["span"], second.settings["span"]
+        halves = (0, middle, 1), (middle, node.shape[axis], 1)
+        if second.settings["axis"] == axis and spans == halves:
+            return _make(p.concatenate, first.args[0], second.args[0], axis=axis)
+    return None
+
+
 def _choose_product(node: Node, x: Node, *others: Node) -> Node | None:
     """Send each product to the kernel that does it fastest."""
     if node.op is p.sum_along:
@@ -150,3 +162,6 @@ def _choose_product(node: Node, x: Node, *others: Node) -> Node | None:
 
 def _is_one_matrix(x: Node) -> bool:
     return all(length == 1 for length in x.shape[:-2])
+
+
+_RULES = (_undo_views, _fold_constants, _delay_broadcast, _tidy_signs, _join_pads, _choose_product)

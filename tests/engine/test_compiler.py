@@ -53,23 +53,51 @@ def test_a_second_run_of_a_random_graph_gives_what_numpy_gives(seed):
 
 
 def test_the_random_graphs_set_off_every_rule(monkeypatch):
-    rules = ["_undo_views", "_fold_constants", "_delay_broadcast", "_tidy_signs", "_choose_product"]
+    rules = [rule for rule in simplify._RULES if rule is not simplify._join_pads]  # tested below
     uses = Counter()
 
-    def counted(name, rule):
+    def counted(rule):
         def apply(*args):
             simpler = rule(*args)
-            uses[name] += simpler is not None
+            uses[rule] += simpler is not None
             return simpler
 
         return apply
 
-    for name in rules:
-        monkeypatch.setattr(simplify, name, counted(name, getattr(simplify, name)))
+    monkeypatch.setattr(simplify, "_RULES", [counted(rule) for rule in rules])
     for seed in range(30):
         f, arrays = random_case(seed)
         compiled(f, *arrays)
-    assert min(uses[name] for name in rules) >= 10
+    assert min(uses[rule] for rule in rules) >= 10
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "joined"),
+    [
+        (np.s_[:, :2], np.s_[:, 2:], True),
+        (np.s_[2:], np.s_[:2], True),
+        (np.s_[:, :3], np.s_[:, 2:], False),
+        (np.s_[:, :1], np.s_[:, 2:], False),
+        (np.s_[:2], np.s_[:, 2:], False),
+        (np.s_[:, :2:2], np.s_[:, 2:], False),
+    ],
+)
+def test_the_cotangents_of_a_split_are_joined_and_those_of_other_slices_added(
+    first, second, joined
+):
+    x, expected = np.arange(25.0).reshape(5, 5), np.zeros((5, 5))
+    expected[first] += np.cos(x[first])
+    expected[second] += 2 * x[second]
+    slope = mp.jit(mp.grad(lambda x: np.sin(x[first]).sum() + (x[second] ** 2).sum()))
+    np.testing.assert_allclose(slope(x), expected)
+    assert ("pad(" not in str(slope.program(x))) == joined
+
+
+def test_a_permutation_is_undone_without_a_scatter_even_in_a_batch():
+    order, x = np.array([2, 0, 3, 1]), np.arange(24.0).reshape(2, 3, 4)
+    slope = mp.jit(mp.grad(lambda x: np.sum(mp.vmap(lambda m: m[:, order])(x) * np.arange(4.0))))
+    np.testing.assert_array_equal(slope(x), np.broadcast_to([1.0, 3.0, 0.0, 2.0], x.shape))
+    assert "scatter" not in str(slope.program(x))
 
 
 SHORTCUTS = {
