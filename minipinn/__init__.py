@@ -19,7 +19,20 @@ from minipinn.engine import (
     vjp,
     vmap,
 )
-from minipinn.nn import MLP, CoupledBlock, CoupledNet, Dense, Fourier, LayerNorm, similarity_loss
+from minipinn.nn import (
+    MLP,
+    CoupledBlock,
+    CoupledNet,
+    Dense,
+    FittedStart,
+    Fourier,
+    LayerNorm,
+    ModifiedMLP,
+    Periodic,
+    PirateNet,
+    ResNet,
+    similarity_loss,
+)
 from minipinn.optim import LBFGS, AdaGrad, Adam, CosineDecay, ExponentialDecay, SSBroyden
 from minipinn.pinn import (
     NTK,
@@ -55,16 +68,21 @@ __all__ = [
     "CoupledNet",
     "Dense",
     "ExponentialDecay",
+    "FittedStart",
     "Fourier",
     "Gaussian",
     "GradNorm",
     "LayerNorm",
+    "ModifiedMLP",
     "Observations",
     "Penalty",
+    "Periodic",
+    "PirateNet",
     "Points",
     "Polygon",
     "Problem",
     "Redraw",
+    "ResNet",
     "SSBroyden",
     "Solution",
     "at",

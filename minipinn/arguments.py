@@ -1,11 +1,25 @@
-"""Checks on the numbers and choices that users pass, so that every refusal reads alike."""
+"""The numbers and choices that users pass: how they are checked, and how they are shown."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, fields
 from math import isfinite
 from numbers import Integral, Real
 from typing import Any
 
 from minipinn.spelling import suggest
+
+
+@dataclass(frozen=True, repr=False)
+class Settings:
+    """Prints its keyword-only settings only where they are set.
+
+    A checkpoint knows its run by this text, so a new option must leave the text as it was.
+    """
+
+    def __repr__(self) -> str:
+        shown = [f for f in fields(self) if not f.kw_only or getattr(self, f.name) != f.default]
+        settings = ", ".join(f"{f.name}={getattr(self, f.name)!r}" for f in shown)
+        return f"{type(self).__name__}({settings})"
 
 
 def require_whole(name: str, value: Any, least: int = 1) -> None:

@@ -1,11 +1,11 @@
 """The simplest layers. Each maps an (N, inputs) array to an (N, outputs) one, row by row."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from minipinn.arguments import require_positive, require_whole
+from minipinn.arguments import Settings, require_choice, require_positive, require_whole
 from minipinn.backend import Array
 
 Params: TypeAlias = dict[str, Any]
@@ -14,17 +14,23 @@ Seed: TypeAlias = int | np.random.Generator
 TRUNCATED_DEVIATION = 0.87962566  # of a standard normal that is cut off at ±2
 
 
-def glorot(inputs: int, outputs: int, rng: np.random.Generator) -> np.ndarray:
-    """Weights of variance 2 / (inputs + outputs), from a normal cut off at two deviations."""
+def glorot(inputs: int, outputs: int, rng: np.random.Generator, start: str) -> np.ndarray:
+    """Weights of variance 2 / (inputs + outputs): uniform, or normal within two deviations."""
+    deviation = np.sqrt(2 / (inputs + outputs))
+    if start == "uniform":
+        return rng.uniform(-1, 1, size=(inputs, outputs)) * np.sqrt(3) * deviation
     weights = rng.normal(size=(inputs, outputs))
     while (outside := np.abs(weights) > 2).any():
         weights[outside] = rng.normal(size=outside.sum())
-    return weights * np.sqrt(2 / (inputs + outputs)) / TRUNCATED_DEVIATION
+    return weights * deviation / TRUNCATED_DEVIATION
 
 
-@dataclass(frozen=True)
-class Dense:
-    """y = x W + b, with Glorot weights and zero biases to start.
+@dataclass(frozen=True, repr=False)
+class Dense(Settings):
+    """y = x W + b, with zero biases and Glorot weights to `start`, "normal" or "uniform".
+
+    `factorise=(μ, σ)` is random weight factorisation: W = V diag(g), with V and g both trained,
+    from g = exp(N(μ, σ²)). W starts as it would have, but each neuron learns at its own rate.
 
     >>> params = Dense().init(inputs=3, outputs=2, seed=0)
     >>> Dense()(params, np.zeros((5, 3))).shape
@@ -32,15 +38,30 @@ class Dense:
     """
 
     bias: bool = True
+    _: KW_ONLY
+    start: str = "normal"
+    factorise: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("start", self.start, ("normal", "uniform"))
+        if self.factorise is not None:
+            if np.shape(self.factorise) != (2,) or not np.isfinite(self.factorise[0]):
+                raise ValueError(f"factorise must be (mean, deviation), not {self.factorise!r}")
+            require_positive("the deviation of factorise", self.factorise[1], or_zero=True)
+            object.__setattr__(self, "factorise", tuple(self.factorise))
 
     def init(self, inputs: int, outputs: int, seed: Seed = 0) -> Params:
         require_whole("inputs", inputs)
         require_whole("outputs", outputs)
-        weights = glorot(inputs, outputs, np.random.default_rng(seed))
-        return {"w": weights, "b": np.zeros(outputs)} if self.bias else {"w": weights}
+        rng = np.random.default_rng(seed)
+        params = {"w": glorot(inputs, outputs, rng, self.start)}
+        if self.factorise:
+            g = np.exp(rng.normal(*self.factorise, size=outputs))
+            params = {"v": params["w"] / g, "g": g}
+        return params | ({"b": np.zeros(outputs)} if self.bias else {})
 
     def __call__(self, params: Params, x: Array) -> Array:
-        y = _project(x, params["w"])
+        y = project(x, params["v"] * params["g"] if self.factorise else params["w"])
         return y + params["b"] if self.bias else y
 
 
@@ -69,35 +90,6 @@ class LayerNorm:
         return centred * (1 / np.sqrt(variance + float(self.epsilon)))  # one division a row
 
 
-@dataclass(frozen=True)
-class Fourier:
-    """y = [cos xB, sin xB], with B trained from a start of N(0, scale²).
-
-    As a network's `embedding`, it lets frequencies up to a few times `scale` be learnt early.
-
-    >>> params = Fourier(scale=4.0).init(inputs=1, outputs=4, seed=0)
-    >>> Fourier()(params, np.zeros((1, 1)))
-    array([[1., 1., 0., 0.]])
-    """
-
-    scale: float = 1.0
-
-    def __post_init__(self) -> None:
-        require_positive("scale", self.scale)
-
-    def init(self, inputs: int, outputs: int, seed: Seed = 0) -> Params:
-        require_whole("inputs", inputs)
-        require_whole("outputs", outputs)
-        if outputs % 2:
-            raise ValueError(f"Fourier features come in pairs, so the width cannot be {outputs}")
-        rng = np.random.default_rng(seed)
-        return {"frequencies": rng.normal(0, self.scale, size=(inputs, outputs // 2))}
-
-    def __call__(self, params: Params, x: Array) -> Array:
-        phases = _project(x, params["frequencies"])
-        return np.concatenate([np.cos(phases), np.sin(phases)], axis=-1)
-
-
 def require_same_width(layer: str, inputs: int, outputs: int | None) -> None:
     require_whole("inputs", inputs)
     if outputs not in (None, inputs):
@@ -111,15 +103,19 @@ def require_layer(name: str, layer: Any) -> None:
         )
 
 
-def require_depth(depth: int, layers: list[Params]) -> None:
-    if len(layers) != depth:
-        raise ValueError(f"these parameters are for depth {len(layers)}, not depth {depth}")
+def require_depth(depth: int, found: int) -> None:
+    if found != depth:
+        raise ValueError(f"these parameters are for depth {found}, not depth {depth}")
 
 
-def _project(x: Array, matrix: Array) -> Array:
-    if np.shape(x)[-1:] != matrix.shape[:1]:
+def require_inputs(inputs: int, x: Array) -> None:
+    if np.shape(x)[-1:] != (inputs,):
         raise ValueError(
-            f"this layer takes points of shape (N, {len(matrix)}), but got {np.shape(x)}; "
+            f"this layer takes points of shape (N, {inputs}), but got {np.shape(x)}; "
             "np.stack([x, t], axis=1) makes them from columns"
         )
+
+
+def project(x: Array, matrix: Array) -> Array:
+    require_inputs(len(matrix), x)
     return x @ matrix

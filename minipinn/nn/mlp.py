@@ -1,18 +1,17 @@
-"""The multilayer perceptron."""
+"""The multilayer perceptron, plain and with skip connections."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import require_whole
 from minipinn.backend import Array
-from minipinn.nn.activations import Activation, activation_function
-from minipinn.nn.layers import Dense, Params, Seed, require_depth, require_layer
+from minipinn.nn.layers import Params, Seed, require_depth
+from minipinn.nn.network import Network
 
 
-@dataclass(frozen=True)
-class MLP:
+@dataclass(frozen=True, repr=False)
+class MLP(Network):
     """`depth` hidden layers h ← activation(h W + b), each `width` wide, then a linear output.
 
     `activation` is "tanh", "relu", "swish", "sin" or a function. An `embedding`, such as
@@ -26,14 +25,7 @@ class MLP:
 
     width: int = 20
     depth: int = 3
-    activation: Activation = "tanh"
     embedding: Any = None
-
-    def __post_init__(self) -> None:
-        require_whole("width", self.width)
-        require_whole("depth", self.depth)
-        activation_function(self.activation)
-        require_layer("embedding", self.embedding or Dense())
 
     def init(self, inputs: int, outputs: int, seed: Seed = 0) -> Params:
         rng = np.random.default_rng(seed)
@@ -41,20 +33,34 @@ class MLP:
         if self.embedding is not None:
             params["embedding"], inputs = self.embedding.init(inputs, self.width, rng), self.width
         widths = [inputs] + [self.width] * (self.depth - 1)
-        params["hidden"] = [Dense().init(width, self.width, rng) for width in widths]
-        params["output"] = Dense().init(self.width, outputs, rng)
+        params["hidden"] = [self.dense.init(width, self.width, rng) for width in widths]
+        params["output"] = self._last.init(self.width, outputs, rng)
         return params
 
     def hidden(self, params: Params, x: Array) -> list[Array]:
-        """The activations of each hidden layer, of shape (N, width)."""
-        require_depth(self.depth, params["hidden"])
-        activate = activation_function(self.activation)
+        require_depth(self.depth, len(params["hidden"]))
         h = x if self.embedding is None else self.embedding(params["embedding"], x)
         layers = []
         for layer in params["hidden"]:
-            h = activate(Dense()(layer, h))
+            h = self._layer(layer, h)
             layers.append(h)
         return layers
 
-    def __call__(self, params: Params, x: Array) -> Array:
-        return Dense()(params["output"], self.hidden(params, x)[-1])
+    def _layer(self, params: Params, h: Array) -> Array:
+        return self._activated(params, h)
+
+
+@dataclass(frozen=True, repr=False)
+class ResNet(MLP):
+    """An MLP whose layers add to their input: h ← h + activation(h W + b).
+
+    A first layer that changes the width has nothing to add to, and is a plain one.
+
+    >>> net = ResNet(width=16, depth=20)
+    >>> net(net.init(inputs=2, outputs=1, seed=0), np.zeros((100, 2))).shape
+    (100, 1)
+    """
+
+    def _layer(self, params: Params, h: Array) -> Array:
+        change = self._activated(params, h)
+        return h + change if h.shape == change.shape else change

@@ -87,7 +87,8 @@ class Model:
     def describe_networks(self) -> dict[str, str]:
         """As text that is the same from run to run, so without any function's address."""
         return {
-            label: re.sub(r" at 0x\w+", "", repr(n.net))[:200] for label, n in self.networks.items()
+            label: re.sub(r" at 0x\w+", "", repr(n.net))[:1000]
+            for label, n in self.networks.items()
         }
 
     def params(self, theta: Array) -> Tree:

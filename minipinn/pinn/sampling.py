@@ -1,12 +1,12 @@
 """How many points each condition gets, and where they go."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import require_whole
+from minipinn.arguments import Settings, require_whole
 from minipinn.backend import Array
 from minipinn.pinn.loss import Columns, Group, Loss
 from minipinn.pinn.problem import Problem
@@ -20,18 +20,21 @@ MOST_ROWS = 16384  # a longer table is used a random batch at a time
 CANDIDATES = 8  # for each point of an adaptive draw
 
 
-@dataclass(frozen=True)
-class Redraw:
+@dataclass(frozen=True, repr=False)
+class Redraw(Settings):
     """Draw new points every `every` steps, so that the network cannot fit only the old ones.
 
     With `adaptive`, interior points are kept with probability ∝ |r| / mean|r| + 1, so that half
-    of them go where the residual r is large.
+    of them go where the residual r is large. Points are spread evenly, unless they are to be
+    `independent` of one another, as in most papers.
 
     >>> every_step = Redraw(every=1, adaptive=False)
     """
 
     every: int = 250
     adaptive: bool = True
+    _: KW_ONLY
+    independent: bool = False
 
     def __post_init__(self) -> None:
         require_whole("every", self.every)
@@ -82,7 +85,9 @@ def next_batches(loss: Loss, seed: Any, points: list[Columns]) -> list[Columns]:
     return [g.region.sample(g.count, rng) if is_batched(g) else columns for g, columns in pairs]
 
 
-def draw(loss: Loss, seed: Any, doublings: int = 0, theta: Array = None) -> list[Columns]:
+def draw(
+    loss: Loss, seed: Any, doublings: int = 0, theta: Array = None, independent: bool = False
+) -> list[Columns]:
     """Points for each group. Given θ, the interior ones favour large residuals."""
     rng = np.random.default_rng(seed)
     points = []
@@ -90,9 +95,9 @@ def draw(loss: Loss, seed: Any, doublings: int = 0, theta: Array = None) -> list
         endless = group.region.size is None and not group.is_penalty
         count = group.count * 2**doublings if endless else group.count
         if theta is None or not endless or not is_interior(loss, group):
-            points.append(group.region.sample(count, rng))
+            points.append(group.region.sample(count, rng, independent=independent))
             continue
-        candidates = group.region.sample(CANDIDATES * count, rng)
+        candidates = group.region.sample(CANDIDATES * count, rng, independent=independent)
         with np.errstate(all="ignore"):
             sizes = np.linalg.norm(loss.residuals(group, theta, candidates), axis=0)
             odds = np.nan_to_num(sizes / sizes.mean(), nan=0.0, posinf=0.0) + 1

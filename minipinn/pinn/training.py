@@ -150,15 +150,16 @@ class Trainer:
 
     def _redrawn(self, run: Run, searching: bool, tables_only: bool = False) -> Run:
         optimizer, loss, points = self.optimizers[run.stage], self.loss, run.points
+        independent = bool(self.redraw and self.redraw.independent)
         if points is None:
-            points = draw(loss, [self.seed, 1, run.step])
+            points = draw(loss, [self.seed, 1, run.step], independent=independent)
         elif tables_only:
             points = next_batches(loss, [self.seed, 1, run.step], points)
         elif self.redraw:
             if self._add_points and run.doublings < MOST_DOUBLINGS and self._overfitted(run):
                 run = replace(run, doublings=run.doublings + 1)
             guide = run.theta if self.redraw.adaptive else None
-            points = draw(loss, [self.seed, 1, run.step], run.doublings, guide)
+            points = draw(loss, [self.seed, 1, run.step], run.doublings, guide, independent)
         if loss.causal:
             points = [
                 self._in_time_order(group, run.theta, columns, searching)

@@ -1,4 +1,4 @@
-"""Twelve worked problems, each with its known answer. Copy one to start your own.
+"""Worked problems, each with its known answer. Copy one to start your own.
 
 >>> example = get("oscillator")
 >>> example.problem.check(**example.exact)["ode"] < 1e-12
@@ -9,9 +9,11 @@ To train and score one, write `mp.solve(example.problem, **example.options).erro
 
 from collections.abc import Callable
 
+from minipinn.problems.benchmarks import advection, allen_cahn, gray_scott, hjb, kdv
 from minipinn.problems.evolution import burgers, heat, schrodinger, wave
 from minipinn.problems.example import Example
 from minipinn.problems.inverse import burgers_viscosity, conductivity, lotka_volterra
+from minipinn.problems.multiscale import fast_ode, high_frequency, high_range, two_scale_poisson
 from minipinn.problems.ordinary import beam, integro_differential, oscillator
 from minipinn.problems.steady import kovasznay, poisson_plate
 from minipinn.spelling import suggest
@@ -31,6 +33,15 @@ _BUILDERS: dict[str, Callable[[], Example]] = {
     "lotka-volterra": lotka_volterra,
     "burgers-viscosity": burgers_viscosity,
     "conductivity": conductivity,
+    "advection": advection,
+    "allen-cahn": allen_cahn,
+    "kdv": kdv,
+    "gray-scott": gray_scott,
+    "hjb": hjb,
+    "fast-ode": fast_ode,
+    "two-scale-poisson": two_scale_poisson,
+    "high-frequency": high_frequency,
+    "high-range": high_range,
 }
 
 # A problem's description is the first line of its docstring.

@@ -65,3 +65,22 @@ def runge_kutta(
             y = y + h / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
         rows.append(y)
     return np.array(rows)
+
+
+def hjb_value(x: np.ndarray, t: np.ndarray, nodes: int = 200) -> np.ndarray:
+    """Solve u_t + Δu − |∇u|² = 0 back from u(x, 1) = g(x) = ln((1 + |x|²)/2), for x (N, n).
+
+    Cole–Hopf gives u = −ln E exp(−g(x + √(2τ) Z)), with τ = 1 − t and Z standard normal. Writing
+    1/(1 + r²) as ∫ exp(−s(1 + r²)) ds makes the expectation Gaussian, and leaves one integral:
+
+        u = −ln 2∫₀^∞ (1 + 4τs)^(−n/2) exp(−s − s|x|²/(1 + 4τs)) ds.
+
+    >>> hjb_value(np.zeros((1, 100)), np.zeros(1)).round(6)
+    array([4.590162])
+    """
+    # Even steps in log s converge exponentially, whatever the scale on which the integrand falls.
+    log_s, step = np.linspace(-36, 4, nodes, retstep=True)
+    s, squares = np.exp(log_s), np.sum(x**2, axis=1, keepdims=True)
+    spread = 1 + 4 * (1 - t[:, None]) * s
+    integrand = s * spread ** (-x.shape[1] / 2) * np.exp(-s - s * squares / spread)
+    return -np.log(2 * step * integrand.sum(axis=1))

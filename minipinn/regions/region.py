@@ -110,11 +110,14 @@ class Region:
         """The number of points, or None if there are infinitely many."""
         return len(self._kept_slots) if self._slots and self._rejects else self._slots
 
-    def sample(self, count: int, seed: int | np.random.Generator = 0) -> Columns:
+    def sample(
+        self, count: int, seed: int | np.random.Generator = 0, *, independent: bool = False
+    ) -> Columns:
         """Draw `count` points, uniform by volume, area or length.
 
         Each column has shape (count,) or (count, D). A boundary adds its outward unit normal.
         A finite region gives all its points in order, as often as they fit, then a random subset.
+        Other points are spread evenly, unless they are to be `independent` of one another.
 
         >>> from minipinn.regions import Box
         >>> Box(x=(0, 2)).boundary("x").sample(2)
@@ -123,12 +126,15 @@ class Region:
         if not isinstance(count, int | np.integer) or count < 0:
             raise ValueError(f"count must be a whole number, zero or more, not {count!r}.")
         rng = np.random.default_rng(seed)
-        points = self._sample_finite(count, rng) if self._slots else self._sample_dense(count, rng)
+        if self._slots:
+            points = self._sample_finite(count, rng)
+        else:
+            points = self._sample_dense(count, rng, independent)
         names = [*self._extents, *(NORMAL + name for name in self._normals)]
         return {name: points[name] for name in names}
 
-    def _sample_dense(self, count: int, rng: np.random.Generator) -> Columns:
-        following = unit_cube(self._inputs, rng)
+    def _sample_dense(self, count: int, rng: np.random.Generator, independent: bool) -> Columns:
+        following = unit_cube(self._inputs, rng, independent)
         if not self._rejects:
             return self._place(following(count), rng)[0]
         batches: list[Columns] = []

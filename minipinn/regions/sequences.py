@@ -9,14 +9,16 @@ PRIMES = (2, 3, 5, 7, 11, 13)
 LOW_DIMENSION = len(PRIMES)  # above this, a few thousand even points hardly beat random ones
 
 
-def unit_cube(dimension: int, rng: np.random.Generator) -> Callable[[int], np.ndarray]:
+def unit_cube(
+    dimension: int, rng: np.random.Generator, independent: bool = False
+) -> Callable[[int], np.ndarray]:
     """Start a sequence in [0, 1)^d, and return a function that gives its next points, (N, d).
 
     This is Halton's sequence: axis k of point n mirrors the digits of n, written in the k-th prime
     base, about the decimal point. Any run of such points is evenly spread. A random shift, which
     wraps around, makes each point uniform.
     """
-    if dimension > LOW_DIMENSION:
+    if independent or dimension > LOW_DIMENSION:
         return lambda count: rng.random((dimension, count)).T
     shift, start = rng.random((dimension, 1)), int(rng.integers(10**6))
 

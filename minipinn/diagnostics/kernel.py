@@ -1,0 +1,79 @@
+"""The neural tangent kernel, which says what gradient descent will learn first.
+
+On a squared loss, the error along an eigenvector of the kernel decays at a rate proportional to
+its eigenvalue. If the leading eigenvectors are all smooth, fast detail is learnt last.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minipinn.arguments import require_whole
+from minipinn.diagnostics.points import as_points
+from minipinn.engine import grad, jit, vmap
+from minipinn.engine.tree import Tree, leaves
+
+CHUNK_BYTES = 2**25
+MOST_BYTES = 2**31  # of all the gradients together, and of the kernel
+
+
+def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> np.ndarray:
+    """Kᵢⱼ = ∇θ f(xᵢ) · ∇θ f(xⱼ), of shape (N, N).
+
+    `f(params, points)` gives one number for each point: a network, or a residual built with `d`.
+
+    >>> line = lambda params, x: params["a"] * x + params["b"]
+    >>> tangent_kernel(line, {"a": 1.0, "b": 0.0}, [2.0, 3.0])
+    array([[ 5.,  7.],
+           [ 7., 10.]])
+    """
+    x, size = as_points(points), sum(np.size(leaf) for leaf in leaves(params))
+    if 8 * len(x) * max(size, len(x)) > MOST_BYTES:
+        raise ValueError(
+            f"the kernel of {size:,} parameters at {len(x):,} points needs over "
+            f"{MOST_BYTES // 2**30} GB; use fewer points"
+        )
+
+    def value(params: Tree, point: Any) -> Any:
+        result = f(params, point[None])
+        if np.size(result) != 1:
+            raise ValueError(f"f must give one number for each point, not {np.size(result)}")
+        return np.sum(result)
+
+    def gradient(params: Tree, point: Any) -> Any:
+        return np.concatenate([np.ravel(leaf) for leaf in leaves(grad(value)(params, point))])
+
+    gradients, rows = jit(vmap(gradient, in_axes=(None, 0))), max(1, CHUNK_BYTES // (8 * size))
+    jacobian = np.empty((len(x), size))
+    for start in range(0, len(x), rows):
+        jacobian[start : start + rows] = gradients(params, x[start : start + rows])
+    return jacobian @ jacobian.T
+
+
+class Spectra(NamedTuple):
+    eigenvalues: np.ndarray  # (count,), largest first
+    cycles: np.ndarray  # (N,): 0, ½, 1, … across the interval
+    power: np.ndarray  # (count, N): each eigenvector's share at each frequency; a row sums to 1
+
+
+def kernel_spectra(kernel: np.ndarray, count: int = 3) -> Spectra:
+    """The frequencies in the `count` leading eigenvectors of a kernel on evenly spaced points.
+
+    The transform uses cosines, since a Fourier transform would take the jump between the two
+    ends for fast detail.
+
+    >>> wave = np.cos(2 * np.pi * 5 * (np.arange(64) + 0.5) / 64)
+    >>> _, cycles, power = kernel_spectra(np.outer(wave, wave), count=1)
+    >>> print(cycles[power[0].argmax()], power[0].max().round(6))
+    5.0 1.0
+    """
+    require_whole("count", count)
+    shape = np.shape(kernel)
+    if len(shape) != 2 or not count <= shape[0] == shape[1]:
+        raise ValueError(f"the kernel must be square, with at least {count} rows, not {shape}")
+    values, vectors = np.linalg.eigh(kernel)
+    cycles = np.arange(len(kernel)) / 2
+    cosines = np.cos(2 * np.pi * np.outer(cycles, (np.arange(len(kernel)) + 0.5) / len(kernel)))
+    cosines /= np.linalg.norm(cosines, axis=1, keepdims=True)
+    return Spectra(values[::-1][:count], cycles, (vectors.T[::-1][:count] @ cosines.T) ** 2)
