@@ -20,8 +20,8 @@ import minipinn as mp
 from benchmarks import workloads
 from benchmarks.workloads import Workload
 from minipinn import problems
-from minipinn.backend import backend_named
 from minipinn.backend.gpu import LEVELS
+from minipinn.papers.hardware import describe_hardware
 
 ROOT = Path(__file__).parent.parent
 SUITES = ["tests/engine", "tests/optim", "tests/pinn/test_solving.py"]
@@ -117,12 +117,6 @@ def jax_on_the_gpu(workload):
     return workloads.jax_steps(workload, forms=["nested jvp"])
 
 
-def card():
-    cupy = backend_named("gpu").xp
-    name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"]
-    return {"card": name.decode(), "cupy": cupy.__version__}
-
-
 def check(machine, folder):
     """Run every part, keeping the record up to date. Returns whether all of ours passed."""
     record = {"machine": machine, "tests": {}, "burgers": {}, "milliseconds a step": {}}
@@ -161,7 +155,7 @@ def main(arguments):
         return 0
     os.environ["MINIPINN_GPU"] = "kernels"
     try:
-        machine = card() | workloads.machine()
+        machine = describe_hardware("gpu")
     except RuntimeError as error:
         return f"gpu-check: {error}"
     return 0 if check(machine, ROOT / "benchmarks" / "records") else 1

@@ -19,7 +19,8 @@ if hasattr(os, "sched_setaffinity"):
 import jax
 
 import minipinn as mp
-from benchmarks.workloads import Workload, jax_steps, machine, minipinn_steps, require_agreement
+from benchmarks.workloads import Workload, jax_steps, minipinn_steps, require_agreement
+from minipinn.papers.hardware import describe_hardware
 
 RECORD = Path(__file__).parent / "records" / "step.json"
 ROUNDS, STEPS = 10, 3
@@ -60,7 +61,7 @@ def main():
     for workload in WORKLOADS:
         rows.append(row := measure(workload))
         print(f"{row['workload']:45} {row['ratio']:.2f}×  {row['milliseconds']}", flush=True)
-    record = {"machine": machine() | {"jax": jax.__version__, "cores": 1}, "steps": rows}
+    record = {"machine": describe_hardware() | {"jax": jax.__version__, "cores": 1}, "steps": rows}
     RECORD.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 

@@ -5,8 +5,6 @@ pair: the loss and flat gradient at the start, to check that all agree, and a fu
 one more step and returns something to wait for.
 """
 
-import platform
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -188,16 +186,3 @@ def require_agreement(workload, name, ours, theirs):
         gap = np.linalg.norm(a - b) / np.linalg.norm(a)
         if not gap < tolerance:
             raise AssertionError(f"{workload}: the {what} of {name} differs by {gap:.1e}")
-
-
-def machine():
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    field = lambda key: next((x.split(":")[1].strip() for x in lines if x.startswith(key)), "")
-    vectors = [name for name in ("avx2", "avx512f") if name in field("flags").split()]
-    return {
-        "processor": field("model name") or platform.processor(),
-        "vector extensions": vectors,
-        "python": platform.python_version(),
-        "numpy": np.__version__,
-    }

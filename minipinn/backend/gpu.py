@@ -47,6 +47,11 @@ class GPU(Backend):
     def result(self, buffer: Array) -> Array:
         return buffer.copy()
 
+    def describe(self) -> dict[str, str]:
+        cuda = self.xp.cuda
+        card = cuda.runtime.getDeviceProperties(cuda.Device().id)["name"]
+        return {"card": card.decode(), "cupy": self.xp.__version__}
+
     def tile_rows(self, widest: int, total: int) -> int:
         """Launches cost more than memory traffic, so take all that a quarter of the card holds."""
         return max(1, self.xp.cuda.Device().mem_info[1] // 4 // total)

@@ -27,6 +27,10 @@ class Backend:
     xp: Any = np
     fuses = False  # generated C gains too little on a CPU to be worth a compiler
 
+    def describe(self) -> dict[str, str]:
+        """What a record of timings should say of the device, beside the processor."""
+        return {}
+
     # Memory
 
     def empty(self, shape: Shape, dtype: np.dtype, order: str = "F") -> Array:

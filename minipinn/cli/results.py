@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from minipinn.pinn.tables import write_csv
 
 SOLUTION, HISTORY, OVERVIEW = "solution.npz", "history.csv", "solution.png"
 PICTURES = {kind: "fields.png" if kind == "solution" else f"{kind}.png" for kind in KINDS}
+FILES = (SOLUTION, HISTORY, OVERVIEW, *PICTURES.values())
 
 
-def prepare(folder: Path) -> None:
+def prepare(folder: Path, names: Iterable[str] = FILES) -> None:
     """Make the folder, and find out now rather than after training if it cannot be written."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -24,7 +26,7 @@ def prepare(folder: Path) -> None:
     except OSError as error:
         reason = "it is a file" if folder.is_file() else error.strerror
         raise ValueError(f"cannot write to the folder {folder}: {reason}") from None
-    for name in [SOLUTION, HISTORY, OVERVIEW, *PICTURES.values()]:
+    for name in names:
         file = folder / name
         if file.is_dir() or (file.exists() and not os.access(file, os.W_OK)):
             raise ValueError(f"cannot write to {file}: it is a folder, or read-only")

@@ -12,6 +12,7 @@ DASHES = ["-", "-.", ":"]  # for when the colours run out
 MARKERS = "os^Dv"
 STYLES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.8},
+    "marked": {"linewidth": 1.5, "markersize": 4.5},
     "history": {"linewidth": 1.2},
     "dashed": {"linewidth": 1.2, "linestyle": "--"},
     "dots": {"linestyle": "none", "markeredgewidth": 0},
@@ -28,6 +29,7 @@ class Series(NamedTuple):
     label: str = ""
     style: str = "line"
     colour: int | None = 0  # None is black, for what the others are compared with
+    spread: tuple[np.ndarray, np.ndarray] | None = None  # the ends of an error bar on each y
 
 
 @dataclass
@@ -40,8 +42,13 @@ class Curves:
     to_scale: bool = False  # a unit is as long on one axis as on the other
     legend_outside: bool = False
     rows: tuple[str, ...] = ()  # names in place of the numbers 0, 1, … on the vertical axis
+    columns: tuple[str, ...] = ()  # and on the horizontal one
+    log_x: bool = False
 
     def paint(self, ax: Any) -> list[Any]:
+        for s in self.series:
+            if s.spread:
+                ax.vlines(s.x, *s.spread, color=_style(s)["color"], linewidth=1, alpha=0.5)
         return [ax.plot(s.x, s.y, label=s.label, **_style(s))[0] for s in self.series]
 
     def decorate(self, ax: Any, lines: list[Any]) -> None:
@@ -54,6 +61,12 @@ class Curves:
             ax.set_ylim(len(self.rows) - 0.5, -0.5)
         elif ax.get_yscale() == "linear":
             ax.ticklabel_format(axis="y", scilimits=(-3, 5), useMathText=True)
+        if self.log_x:
+            ax.set_xscale("log", base=2)
+            ax.xaxis.set_major_formatter("{x:g}")
+        if self.columns:
+            ax.set_xticks(range(len(self.columns)), self.columns, fontsize="small")
+            ax.set_xlim(-0.5, len(self.columns) - 0.5)
         if self.to_scale:
             ax.set_aspect("equal")
         named = {s.label: line for s, line in zip(self.series, lines, strict=True) if s.label}
@@ -67,7 +80,9 @@ def _style(series: Series) -> dict[str, Any]:
     lap, place = divmod(series.colour or 0, len(COLOURS))
     colour = "black" if series.colour is None else COLOURS[place]
     style: dict[str, Any] = {"color": colour, "linestyle": DASHES[lap % len(DASHES)]}
-    if series.style == "dots" or len(series.x) == 1:  # a line of one point would be invisible
+    if (
+        series.style in ("dots", "marked") or len(series.x) == 1
+    ):  # a line of one point would be invisible
         size = np.clip(100 / np.sqrt(len(series.x) + 1), 2.5, 5)
         style |= {"marker": MARKERS[(series.colour or 0) % len(MARKERS)], "markersize": size}
     return style | STYLES[series.style]

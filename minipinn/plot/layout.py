@@ -24,14 +24,21 @@ def draw(panels: Sequence[Panel], ax: Any = None) -> Any:
     return axes[0] if len(axes) == 1 else axes
 
 
-def save(panels: Sequence[Panel], path: str | os.PathLike[str]) -> None:
+def save(
+    panels: Sequence[Panel],
+    path: str | os.PathLike[str],
+    columns: int | None = None,
+    title: str = "",
+) -> None:
     """Write a PNG file. This goes round pyplot, so it needs no display and opens no window."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     figure = Figure()
     canvas = FigureCanvasAgg(figure)
-    draw(panels, _fill(figure, len(panels)))
+    draw(panels, _fill(figure, len(panels), columns))
+    if title:
+        figure.suptitle(title, fontsize="medium", wrap=True)
     figure.set_dpi(PICTURE_PIXELS / max(figure.get_figwidth(), 2 * PANEL_INCHES[0]))
     canvas.print_png(path)
 
@@ -84,9 +91,9 @@ def _axes(count: int, given: Any) -> np.ndarray:
     return axes
 
 
-def _fill(figure: Any, count: int) -> np.ndarray:
+def _fill(figure: Any, count: int, columns: int | None = None) -> np.ndarray:
     """Size an empty figure for so many panels, and give it their axes."""
-    columns = 2 if count == 4 else min(count, 3)
+    columns = columns or (2 if count == 4 else min(count, 3))
     rows = ceil(count / columns)
     figure.set_size_inches(PANEL_INCHES[0] * columns, PANEL_INCHES[1] * rows)
     figure.set_layout_engine("constrained", wspace=0.04, hspace=0.04)

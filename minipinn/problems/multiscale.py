@@ -10,26 +10,29 @@ from minipinn import d
 from minipinn.problems.example import Example
 
 
-def fast_ode() -> Example:
+def fast_ode(frequency: float = 1.0) -> Example:
     """A first-order ODE whose solution has forty ripples on a smooth trend.
 
     u′ = eˣ − 2x/(1 + x²)² + 20π cos 20πx on [−2, 2], with u given at both ends;
-    u = eˣ + 1/(1 + x²) + sin 20πx.
+    u = eˣ + 1/(1 + x²) + sin 20πx. `frequency` multiplies the 20π.
     """
+    omega = 20 * np.pi * frequency
+
+    def exact(x: Any) -> Any:
+        return np.exp(x) + 1 / (1 + x**2) + np.sin(omega * x)
 
     def slope(x: Any) -> Any:
-        return np.exp(x) - 2 * x / (1 + x**2) ** 2 + 20 * np.pi * np.cos(20 * np.pi * x)
+        return np.exp(x) - 2 * x / (1 + x**2) ** 2 + omega * np.cos(omega * x)
 
     line = mp.Box(x=(-2, 2))
     problem = mp.Problem(
         line,
         conditions={
             "ode": mp.Condition(line, lambda u, x: d(u, x) - slope(x)),
-            "boundary": mp.Condition(line.boundary("x"), lambda u, x: u - np.exp(x) - 0.2),
+            "boundary": mp.Condition(line.boundary("x"), lambda u, x: u - exact(x)),
         },
     )
-    exact = {"u": lambda x: np.exp(x) + 1 / (1 + x**2) + np.sin(20 * np.pi * x)}
-    return Example(problem, exact, {})
+    return Example(problem, {"u": exact}, {})
 
 
 def two_scale_poisson() -> Example:

@@ -88,14 +88,14 @@ def test_the_cotangents_of_a_split_are_joined_and_those_of_other_slices_added(
     x, expected = np.arange(25.0).reshape(5, 5), np.zeros((5, 5))
     expected[first] += np.cos(x[first])
     expected[second] += 2 * x[second]
-    slope = mp.jit(mp.grad(lambda x: np.sin(x[first]).sum() + (x[second] ** 2).sum()))
+    slope = jit(grad(lambda x: np.sin(x[first]).sum() + (x[second] ** 2).sum()))
     np.testing.assert_allclose(slope(x), expected)
     assert ("pad(" not in str(slope.program(x))) == joined
 
 
 def test_a_permutation_is_undone_without_a_scatter_even_in_a_batch():
     order, x = np.array([2, 0, 3, 1]), np.arange(24.0).reshape(2, 3, 4)
-    slope = mp.jit(mp.grad(lambda x: np.sum(mp.vmap(lambda m: m[:, order])(x) * np.arange(4.0))))
+    slope = jit(grad(lambda x: np.sum(vmap(lambda m: m[:, order])(x) * np.arange(4.0))))
     np.testing.assert_array_equal(slope(x), np.broadcast_to([1.0, 3.0, 0.0, 2.0], x.shape))
     assert "scatter" not in str(slope.program(x))
 

@@ -1,0 +1,21 @@
+"""The experiments of "Deep Coupling Learning for Solving PDEs", which proposes CoupledNet.
+
+depth            Figs. 2–3             derivatives, and an ODE's error, against depth
+high_frequency   Table 1, Figs. 4, 6–8 rivals and ablations
+high_range       Fig. 5                CoupledNet against PirateNet
+benchmarks       Table 2, Figs. 9–12   six standard PDEs
+spectral_bias    Figs. 13–16           the tangent kernel, and the determinant, through training
+
+They share `posing` (problems), `recipe` and `sizes` (settings), `training` and `drawing`.
+"""
+
+from minipinn.papers.coupled_net import benchmarks, depth, high_frequency, high_range, spectral_bias
+
+EXPERIMENTS = sorted(
+    (
+        experiment
+        for part in (depth, high_frequency, high_range, benchmarks, spectral_bias)
+        for experiment in part.EXPERIMENTS
+    ),
+    key=lambda experiment: (len(experiment.id), experiment.id),
+)

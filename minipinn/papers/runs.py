@@ -1,0 +1,100 @@
+"""One training run of an experiment, and the folder in which finished runs are kept."""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from pathlib import Path
+from time import monotonic
+from typing import Any, NamedTuple
+
+from minipinn.papers.hardware import describe_hardware
+from minipinn.pinn import Problem, Solution, archive, solve
+from minipinn.pinn.loop import INTERRUPTED
+
+Result = dict[str, Any]  # numbers, text and arrays, by name
+
+
+class Workplace(NamedTuple):
+    folder: Path  # for a run's checkpoints. It outlives an interruption, but not the run
+    device: str = "cpu"
+    progress: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    """Settings that decide a result. Experiments that ask for equal runs share one."""
+
+    @property
+    def label(self) -> str:
+        """A few words, fit for a file's name."""
+        raise NotImplementedError
+
+    def execute(self, place: Workplace) -> Result:
+        raise NotImplementedError
+
+    def shortened(self, steps: int) -> "Run":
+        """The same run, ended after a few steps."""
+        raise NotImplementedError
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    @property
+    def seed_list(self) -> list[int]:
+        """A run has one `seed`, or a number of `seeds`, counted from zero."""
+        settings = self.settings
+        return list(range(settings["seeds"])) if "seeds" in settings else [settings["seed"]]
+
+    @property
+    def kind(self) -> str:
+        """A name that runs share if they differ only in their seed."""
+        settings = json.dumps(self.settings | {"seed": None}, sort_keys=True)
+        return f"{self.label}-{sha256(settings.encode()).hexdigest()[:8]}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}-{self.settings['seed']}" if "seed" in self.settings else self.kind
+
+
+def solve_or_raise(problem: Problem, **options: Any) -> Solution:
+    """`solve` takes Ctrl-C as a reason to return early, but half a run is no result."""
+    solution = solve(problem, **options)
+    if solution.stop_reason.startswith(INTERRUPTED):
+        raise KeyboardInterrupt
+    return solution
+
+
+class Shelf:
+    """Finished runs, one file each, under `folder/runs`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def path(self, run: Run) -> Path:
+        return self.folder / "runs" / f"{run.name}.npz"
+
+    def has(self, run: Run) -> bool:
+        return self.path(run).exists()
+
+    def read(self, run: Run) -> Result:
+        """The run's result, with its "settings", "seconds" and "hardware"."""
+        with archive.reading(self.path(run)) as content:
+            return content["run"]
+
+    def finish(self, run: Run, device: str = "cpu", progress: bool = False) -> None:
+        """Carry the run out, from where it was last interrupted, and keep its result."""
+        unfinished = self.folder / "unfinished" / run.name
+        unfinished.mkdir(parents=True, exist_ok=True)
+        self.path(run).parent.mkdir(exist_ok=True)
+        started, log = monotonic(), unfinished / "seconds"
+        try:
+            result = run.execute(Workplace(unfinished, device, progress))
+        finally:
+            with log.open("a", encoding="ascii") as file:
+                print(monotonic() - started, file=file)
+        seconds = sum(map(float, log.read_text(encoding="ascii").split()))
+        result |= {"seconds": round(seconds, 1), "hardware": describe_hardware(device)}
+        archive.write(self.path(run), {"run": result | {"settings": run.settings}})
+        shutil.rmtree(unfinished)
