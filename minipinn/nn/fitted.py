@@ -76,5 +76,8 @@ class FittedStart:
     def hidden(self, params: Params, x: Array) -> list[Array]:
         return self.net.hidden(params, x)
 
+    def features(self, params: Params, x: Array) -> Array:
+        return self.net.features(params, x)
+
     def __call__(self, params: Params, x: Array) -> Array:
         return self.net(params, x)

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy.special import expit
 
-from minipinn import tree_map
+import minipinn as mp
 
+NETWORKS = [mp.MLP, mp.ResNet, mp.ModifiedMLP, mp.PirateNet, mp.CoupledNet]
 ACTIVATIONS = {
     "tanh": math.tanh,
     "relu": lambda z: max(z, 0.0),
@@ -22,10 +23,12 @@ def normal(*shape, seed=0):
 def shaken(params, seed=1):
     """Parameters with noise added, so that no bias is zero and none can be forgotten unseen."""
     rng = np.random.default_rng(seed)
-    return tree_map(lambda leaf: leaf + 0.3 * rng.normal(size=leaf.shape), params)
+    return mp.tree_map(lambda leaf: leaf + 0.3 * rng.normal(size=leaf.shape), params)
 
 
 def dense(layer, row, act=lambda z: z):
+    if "g" in layer:
+        layer = layer | {"w": layer["v"] @ np.diag(layer["g"])}
     biases = layer.get("b", [0.0] * layer["w"].shape[1])
     return [
         act(bias + sum(value * layer["w"][i, j] for i, value in enumerate(row)))
@@ -44,11 +47,30 @@ def fourier(layer, row):
     return [*map(math.cos, phases), *map(math.sin, phases)]
 
 
-def coupled_block(params, row, order, depth, act):
+def periodic(row, frequencies):
+    columns = []
+    for z, omega in zip(row, frequencies, strict=True):
+        columns += [z] if omega is None else [math.cos(omega * z), math.sin(omega * z)]
+    return columns
+
+
+def mixer(gates, embedded, act):
+    u, v = (dense(gate, embedded, act) for gate in gates)
+    return lambda row: [a * u[i] + (1 - a) * v[i] for i, a in enumerate(row)]
+
+
+def pirate_block(params, row, mix, act):
+    (first, second, third), alpha = params["layers"], params["alpha"]
+    p = mix(dense(first, row, act))
+    q = mix(dense(second, p, act))
+    return [alpha * z + (1 - alpha) * row[i] for i, z in enumerate(dense(third, q, act))]
+
+
+def coupled_block(params, row, order, depth, act, gamma=None):
     """The block's output, and its scales s."""
     half = len(row) // 2
     x1, x2 = [row[i] for i in order[:half]], [row[i] for i in order[half:]]
-    gamma = math.log(2) / (2.326 * math.sqrt(depth))
+    gamma = gamma or math.log(2) / (2.326 * math.sqrt(depth))
     inner = dense(params["s"][1], dense(params["s"][0], x1, act), act)
     s = [math.exp(gamma * value) for value in layer_norm(inner)]
     t = dense(params["t"][1], dense(params["t"][0], x1, act))

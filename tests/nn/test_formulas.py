@@ -12,7 +12,7 @@ from minipinn.engine.tree import leaves
 from minipinn.nn.activations import swish
 from tests.engine.running import compiled, interpreted
 from tests.nn import by_hand
-from tests.nn.by_hand import ACTIVATIONS, difference_jacobian, normal, shaken
+from tests.nn.by_hand import ACTIVATIONS, NETWORKS, difference_jacobian, normal, shaken
 
 EMBEDDINGS = pytest.mark.parametrize("embedding", [None, mp.Fourier(2.0)], ids=["plain", "fourier"])
 
@@ -37,9 +37,10 @@ def net_orders(width, depth, permutation_seed=0):
     return [[rows[i].index(label) for label in rows[i + 1]] for i in range(depth)]
 
 
+@pytest.mark.parametrize("factorise", [None, (1.0, 0.1)])
 @pytest.mark.parametrize("bias", [True, False])
-def test_dense(bias):
-    layer, x = mp.Dense(bias=bias), normal(5, 3)
+def test_dense(bias, factorise):
+    layer, x = mp.Dense(bias=bias, factorise=factorise), normal(5, 3)
     params = shaken(layer.init(3, 4))
     assert_close(layer(params, x), [by_hand.dense(params, row) for row in x])
 
@@ -64,6 +65,28 @@ def test_fourier():
     assert_close(layer(params, x), [by_hand.fourier(params, row) for row in x])
 
 
+@pytest.mark.parametrize(
+    ("then", "lift"), [(mp.Dense(), by_hand.dense), (mp.Fourier(), by_hand.fourier)]
+)
+def test_periodic(then, lift):
+    layer, x = mp.Periodic([3.0, None, np.pi, 2], trainable=[3, 0], then=then), normal(5, 4)
+    assert layer.init(4, 6)["learnt"] == [2, 3]
+    params = shaken(layer.init(4, 6))
+    frequencies = [params["learnt"][1], None, np.pi, params["learnt"][0]]
+    expected = [lift(params["then"], by_hand.periodic(row, frequencies)) for row in x]
+    assert_close(layer(params, x), expected)
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_periodic_embedding_gives_any_network_its_period(network):
+    net, x = network(4, 3, embedding=mp.Periodic([None, np.pi])), normal(5, 2)
+    params = shaken(net.init(2, 1))
+    moved = lambda *shift: net(params, x + np.array(shift))
+    assert_close(moved(0, 2), moved(0, 0))
+    assert not np.allclose(moved(0, 1), moved(0, 0))
+    assert not np.allclose(moved(2, 0), moved(0, 0))
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("depth", [1, 9])
 def test_coupled_block(activation, depth):
@@ -71,6 +94,18 @@ def test_coupled_block(activation, depth):
     params, order, act = shaken(block.init(8)), block_order(block, 8), ACTIVATIONS[activation]
     expected = [by_hand.coupled_block(params, row, order, depth, act)[0] for row in x]
     assert_close(block(params, x), expected)
+
+
+@pytest.mark.parametrize("permute", [True, False])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_inverse_undoes_a_block_from_either_side(activation, permute):
+    block, x = mp.CoupledBlock(1, activation, 3, gamma=1, permute=permute), normal(5, 8)
+    params = shaken(block.init(8))
+    assert_close(block.inverse(params, block(params, x)), x)
+    assert_close(block(params, compiled(block.inverse, params, x)), x)
+    single = mp.tree_map(np.float32, (params, block(params, x)))
+    assert block.inverse(*single).dtype == np.float32
+    assert_allclose(block.inverse(*single), x, atol=1e-4)
 
 
 def test_a_block_permutes_by_its_own_seed():
@@ -109,6 +144,87 @@ def test_mlp(activation, embedding):
     assert_close(net(params, x), [by_hand.dense(params["output"], row) for row in rows])
 
 
+@EMBEDDINGS
+@pytest.mark.parametrize("inputs", [2, 6])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_resnet(activation, inputs, embedding):
+    net, x = mp.ResNet(6, 3, activation, embedding), normal(4, inputs)
+    params, act = shaken(net.init(inputs, 3)), ACTIVATIONS[activation]
+    rows = [by_hand.fourier(params["embedding"], row) for row in x] if embedding else x
+    for layer, hidden in zip(params["hidden"], net.hidden(params, x), strict=True):
+        rows = [np.add(by_hand.dense(layer, r, act), r if len(r) == 6 else 0) for r in rows]
+        assert_close(hidden, rows)
+    assert_close(net(params, x), [by_hand.dense(params["output"], row) for row in rows])
+
+
+@EMBEDDINGS
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_modified_mlp(activation, embedding):
+    net, x = mp.ModifiedMLP(6, 3, activation, embedding), normal(4, 2)
+    params, act = shaken(net.init(2, 3)), ACTIVATIONS[activation]
+    hidden, outputs = net.hidden(params, x), net(params, x)
+    for n, point in enumerate(x):
+        row = by_hand.fourier(params["embedding"], point) if embedding else point
+        mix = by_hand.mixer(params["gates"], row, act)
+        for layer, ours in zip(params["hidden"], hidden, strict=True):
+            row = mix(by_hand.dense(layer, row, act))
+            assert_close(ours[n], row)
+        assert_close(outputs[n], by_hand.dense(params["output"], row))
+
+
+@EMBEDDINGS
+@pytest.mark.parametrize("lift", [True, False])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_pirate_net(activation, lift, embedding):
+    net, x = mp.PirateNet(6, 6, activation, embedding, lift=lift), normal(4, 2)
+    params, act = shaken(net.init(2, 3)), ACTIVATIONS[activation]
+    hidden, outputs = net.hidden(params, x), net(params, x)
+    assert [h.shape for h in hidden] == [(4, 6 if embedding or lift else 2)] * 2
+    for n, row in enumerate(x):
+        if embedding or lift:
+            row = (by_hand.fourier if embedding else by_hand.dense)(params["input"], row)
+        mix = by_hand.mixer(params["gates"], row, act)
+        for block, ours in zip(params["blocks"], hidden, strict=True):
+            row = by_hand.pirate_block(block, row, mix, act)
+            assert_close(ours[n], row)
+        assert_close(outputs[n], by_hand.dense(params["output"], row))
+
+
+def test_a_new_pirate_net_passes_its_embedding_on_and_can_learn_not_to():
+    net, x = mp.PirateNet(6, 9, embedding=mp.Fourier()), normal(4, 2)
+    params = net.init(2, 1)
+    assert_close(net.features(params, x), [by_hand.fourier(params["input"], row) for row in x])
+    gradient = mp.grad(lambda params: np.sum(net(params, x)))(params)
+    assert all(block["alpha"] != 0 for block in gradient["blocks"])
+
+
+def linear_layers(tree):
+    """Every dict in the tree that belongs to a Dense, in order."""
+    if isinstance(tree, dict) and tree.keys() & {"w", "v"}:
+        return [tree]
+    parts = tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else []
+    return [layer for part in parts for layer in linear_layers(part)]
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_dense_sets_every_linear_layer_and_output_only_the_last(network):
+    factorised, x = mp.Dense(factorise=(1.0, 0.1)), normal(4, 2)
+    net, plain = network(4, 3, dense=factorised), network(4, 3)
+    params = shaken(net.init(2, 3))
+    assert all(layer.keys() == {"v", "g", "b"} for layer in linear_layers(params))
+    multiplied = plain.init(2, 3)
+    for ours, theirs in zip(linear_layers(params), linear_layers(multiplied), strict=True):
+        theirs.update(w=ours["v"] @ np.diag(ours["g"]), b=ours["b"])
+    if network is mp.PirateNet:
+        multiplied["blocks"][0]["alpha"] = params["blocks"][0]["alpha"]
+    assert_close(net(params, x), plain(multiplied, x))
+
+    net = network(4, 3, dense=factorised, output=mp.Dense(bias=False))
+    params = shaken(net.init(2, 3))
+    assert_close(net(params, x), net.features(params, x) @ params.pop("output")["w"])
+    assert all(layer.keys() == {"v", "g", "b"} for layer in linear_layers(params))
+
+
 def test_an_activation_may_be_a_function():
     net, x = mp.MLP(4, 1, activation=lambda z: np.exp(-z * z)), normal(3, 2)
     params = shaken(net.init(2, 1))
@@ -131,6 +247,21 @@ def test_coupled_net(activation, output_scale, embedding):
             assert_close(ours[n], row)
         divisor = {"none": 1, "depth": 3, "max": 3 * max(scales)}[output_scale]
         assert_close(outputs[n], by_hand.dense(params["output"], [h / divisor for h in row]))
+
+
+@pytest.mark.parametrize("gamma", [None, 1])
+@pytest.mark.parametrize("permute", [True, False])
+def test_the_ablations_scales_and_features_of_a_coupled_net(permute, gamma):
+    net, x = mp.CoupledNet(8, 3, output_scale="max", gamma=gamma, permute=permute), normal(4, 2)
+    params, orders = shaken(net.init(2, 1)), net_orders(8, 3) if permute else [range(8)] * 3
+    log_scales, features = net.log_scales(params, x), net.features(params, x)
+    for n, point in enumerate(x):
+        row, scales = by_hand.dense(params["input"], point), []
+        for block, order, ours in zip(params["blocks"], orders, log_scales, strict=True):
+            row, s = by_hand.coupled_block(block, row, order, 3, math.tanh, gamma)
+            scales += s
+            assert_close(ours[n], np.log(s))
+        assert_close(features[n], np.divide(row, 3 * max(scales)))
 
 
 def test_a_new_coupled_net_has_the_right_slope_at_the_origin():
@@ -163,6 +294,12 @@ def test_swish_does_not_overflow(run, dtype):
         (mp.MLP(8, 2, embedding=mp.Fourier()), 2, 1, 8 + 2 * 72 + 9),
         (mp.CoupledNet(64, 8), 2, 1, 192 + 8 * 4 * (32 * 32 + 32) + 65),
         (mp.CoupledNet(8, 2, embedding=mp.Fourier()), 2, 3, 8 + 2 * 80 + 27),
+        (mp.Dense(factorise=(1, 0.1)), 3, 5, 25),
+        (mp.Periodic([None, 1, 2], trainable=[2]), 3, 4, 1 + 24),
+        (mp.ResNet(20, 3), 2, 1, 921),
+        (mp.ModifiedMLP(20, 3), 2, 1, 921 + 2 * 60),
+        (mp.PirateNet(8, 6), 2, 1, 24 + 2 * 72 + 2 * (3 * 72 + 1) + 9),
+        (mp.PirateNet(8, 3, lift=False), 2, 1, 2 * 24 + (24 + 72 + 18 + 1) + 3),
     ],
 )
 def test_parameter_count(layer, inputs, outputs, count):
@@ -178,7 +315,20 @@ def test_weights_start_with_glorot_variance_and_biases_at_zero(inputs, outputs):
     assert_array_equal(params["b"], np.zeros(outputs))
 
 
-@pytest.mark.parametrize("net", [mp.MLP(128, 2), mp.CoupledNet(128, 2)])
+def test_uniform_weights_start_within_glorots_limit():
+    weights, limit = mp.Dense(start="uniform").init(40, 200)["w"], math.sqrt(6 / 240)
+    assert kstest(weights.ravel(), "uniform", (-limit, 2 * limit)).pvalue > 0.001
+    assert abs(weights).max() == pytest.approx(limit, rel=0.002)
+
+
+@pytest.mark.parametrize("start", ["normal", "uniform"])
+def test_factorised_weights_start_as_the_plain_ones_with_log_normal_gains(start):
+    params = mp.Dense(start=start, factorise=(0.5, 0.1)).init(3, 2000)
+    assert_close(params["v"] * params["g"], mp.Dense(start=start).init(3, 2000)["w"])
+    assert kstest(np.log(params["g"]), "norm", (0.5, 0.1)).pvalue > 0.001
+
+
+@pytest.mark.parametrize("net", [network(128, 3) for network in NETWORKS])
 def test_networks_start_with_glorot_variance_in_every_layer(net):
     for leaf in leaves(net.init(64, 32)):
         assert leaf.var() == pytest.approx(2 / sum(leaf.shape) if leaf.ndim == 2 else 0, rel=0.08)

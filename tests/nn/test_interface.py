@@ -12,7 +12,7 @@ import minipinn as mp
 from minipinn import d
 from minipinn.engine.tree import leaves
 from tests.engine.running import assert_same, compiled, interpreted
-from tests.nn.by_hand import ACTIVATIONS, normal, shaken
+from tests.nn.by_hand import ACTIVATIONS, NETWORKS, normal, shaken
 
 WIDTH = 6  # of the inputs and outputs too, so that one shape suits every layer
 LAYERS = {
@@ -27,6 +27,13 @@ LAYERS = {
     "coupled-depth": mp.CoupledNet(WIDTH, 2, output_scale="depth"),
     "coupled-max": mp.CoupledNet(WIDTH, 2, output_scale="max"),
     "coupled-fourier": mp.CoupledNet(WIDTH, 1, embedding=mp.Fourier()),
+    "coupled-ablated": mp.CoupledNet(WIDTH, 2, gamma=1, permute=False),
+    "dense-factorised": mp.Dense(start="uniform", factorise=(0.5, 0.1)),
+    "periodic": mp.Periodic([None, 2, np.pi, None, 1, None], trainable=[4, 1], then=mp.Fourier()),
+    "resnet": mp.ResNet(4, 2),
+    "modified": mp.ModifiedMLP(4, 2, embedding=mp.Fourier(), output=mp.Dense(bias=False)),
+    "pirate": mp.PirateNet(4, 3),  # `shaken` moves α off zero
+    "pirate-unlifted": mp.PirateNet(4, 3, lift=False, dense=mp.Dense(factorise=(0.5, 0.1))),
 }
 every_layer = pytest.mark.parametrize("layer", LAYERS.values(), ids=LAYERS)
 
@@ -64,8 +71,11 @@ def test_float32_gradients_stay_float32_and_near_float64(layer):
         mp.LayerNorm(epsilon=np.float64(1e-6)),
         mp.CoupledNet(WIDTH, depth=np.int64(2), output_scale="depth"),
         mp.MLP(np.int64(WIDTH), np.int64(2), embedding=mp.Fourier(np.float64(2))),
+        mp.CoupledNet(WIDTH, 1, gamma=np.float64(1)),
+        mp.Periodic(np.arange(1.0, 7.0), trainable=np.arange(2)),
+        mp.Dense(factorise=np.array([1.0, 0.1])),
     ],
-    ids=["epsilon", "depth", "scale"],
+    ids=["epsilon", "depth", "scale", "gamma", "frequencies", "factorise"],
 )
 def test_settings_that_are_numpy_numbers_do_not_widen_float32(layer):
     """A sweep such as `for depth in 2 ** np.arange(6)` passes these."""
@@ -157,6 +167,22 @@ def test_coupling_needs_two_halves_of_at_least_two(width):
         (lambda: mp.LayerNorm(epsilon=0), "epsilon"),
         (lambda: mp.Fourier(scale=-1), "scale"),
         (lambda: mp.Fourier(scale=np.nan), "scale"),
+        (lambda: mp.ResNet(width=0), "width"),
+        (lambda: mp.ModifiedMLP(depth=0), "depth"),
+        (lambda: mp.PirateNet(depth=4), "three layers a block.*4"),
+        (lambda: mp.PirateNet(activation="tahn"), "activation 'tahn'"),
+        (lambda: mp.CoupledNet(gamma=0), "gamma"),
+        (lambda: mp.CoupledBlock(gamma=np.inf), "gamma"),
+        (lambda: mp.Dense(start="unifrom"), "start 'unifrom'.*uniform"),
+        (lambda: mp.Dense(factorise=1.0), "factorise"),
+        (lambda: mp.Dense(factorise=(1, 0.1, 0)), "factorise"),
+        (lambda: mp.Dense(factorise=(np.nan, 0.1)), "factorise"),
+        (lambda: mp.Dense(factorise=(1, -0.1)), "deviation of factorise"),
+        (lambda: mp.Periodic([0.0]), "frequency"),
+        (lambda: mp.Periodic([None, 1], trainable=[0]), "input 0 has no frequency"),
+        (lambda: mp.Periodic([None, 1], trainable=[2]), "input 2 has no frequency"),
+        (lambda: mp.Periodic([None, 1], trainable=[False, True]), "trainable"),
+        (lambda: mp.Periodic([1]).init(2, 4), "each of 2 inputs, but has 1"),
     ],
 )
 def test_bad_arguments_are_named(make, message):
@@ -164,20 +190,70 @@ def test_bad_arguments_are_named(make, message):
         make()
 
 
-@pytest.mark.parametrize("network", [mp.MLP, mp.CoupledNet])
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: mp.MLP(dense=mp.Dense), "dense must have"),
+        (lambda: mp.PirateNet(dense=None), "dense must have"),
+        (lambda: mp.CoupledBlock(dense="dense"), "dense must have"),
+        (lambda: mp.CoupledNet(output=mp.Dense), "output must have"),
+        (lambda: mp.Periodic([1], then=mp.Fourier), "then must have"),
+        (lambda: mp.Periodic(np.pi), "frequencies must be a list"),
+        (lambda: mp.Periodic([1], trainable=True), "trainable must be a list"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_named(make, message):
+    with pytest.raises(TypeError, match=message):
+        make()
+
+
+@pytest.mark.parametrize(
+    ("settings", "text"),
+    [
+        (mp.Dense(), "Dense(bias=True)"),
+        (mp.Dense(factorise=[1.0, 0.1]), "Dense(bias=True, factorise=(1.0, 0.1))"),
+        (mp.MLP(), "MLP(width=20, depth=3, activation='tanh', embedding=None)"),
+        (
+            mp.ResNet(dense=mp.Dense(), output=mp.Dense(False)),
+            "ResNet(width=20, depth=3, activation='tanh', output=Dense(bias=False), "
+            "embedding=None)",
+        ),
+        (
+            mp.CoupledNet(permute=False),
+            "CoupledNet(width=64, depth=8, activation='tanh', output_scale='none', "
+            "embedding=None, permutation_seed=0, permute=False)",
+        ),
+        (mp.Redraw(), "Redraw(every=250, adaptive=True)"),
+        (mp.Redraw(independent=True), "Redraw(every=250, adaptive=True, independent=True)"),
+    ],
+)
+def test_keyword_only_settings_print_only_where_they_are_set(settings, text):
+    """A checkpoint knows its run by this text."""
+    assert repr(settings) == text
+    assert eval(text, vars(mp)) == settings
+
+
+@pytest.mark.parametrize("network", NETWORKS)
 def test_an_embedding_that_is_not_a_layer_is_named(network):
     for embedding in (mp.Fourier, "fourier"):
         with pytest.raises((TypeError, ValueError), match="embedding"):
             network(embedding=embedding).init(1, 1)
 
 
-@pytest.mark.parametrize("network", [mp.MLP, mp.CoupledNet])
+@pytest.mark.parametrize("network", NETWORKS)
 def test_parameters_of_another_depth_are_refused(network):
-    with pytest.raises(ValueError):
-        network(4, depth=5)(network(4, depth=2).init(1, 1), normal(3, 1))
+    with pytest.raises(ValueError, match="for depth 3, not depth 6"):
+        network(4, depth=6)(network(4, depth=3).init(1, 1), normal(3, 1))
 
 
-@pytest.mark.parametrize("net", [mp.MLP(), mp.CoupledNet(4, 1), mp.MLP(embedding=mp.Fourier())])
+@pytest.mark.parametrize(
+    "net",
+    [
+        *(network(4, 3) for network in NETWORKS),
+        mp.MLP(embedding=mp.Fourier()),
+        mp.MLP(embedding=mp.Periodic([None, 1])),
+    ],
+)
 @pytest.mark.parametrize("shape", [(5,), (5, 3), (2, 5)])
 def test_points_of_the_wrong_shape_are_refused_with_both_shapes(net, shape):
     with pytest.raises(ValueError, match=r"\(N, 2\)") as error:
