@@ -36,7 +36,7 @@ def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> 
         )
 
     def value(params: Tree, point: Any) -> Any:
-        result = f(params, point[None])
+        result = f(params, point)
         if np.size(result) != 1:
             raise ValueError(f"f must give one number for each point, not {np.size(result)}")
         return np.sum(result)
@@ -47,7 +47,8 @@ def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> 
     gradients, rows = jit(vmap(gradient, in_axes=(None, 0))), max(1, CHUNK_BYTES // (8 * size))
     jacobian = np.empty((len(x), size))
     for start in range(0, len(x), rows):
-        jacobian[start : start + rows] = gradients(params, x[start : start + rows])
+        # Each point is a batch of one, and an argument itself, so that `d` can follow it.
+        jacobian[start : start + rows] = gradients(params, x[start : start + rows, None])
     return jacobian @ jacobian.T
 
 
