@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import spatial, stats
 
+import minipinn as mp
 from minipinn.regions import Ball, Box, Gaussian, Points, Polygon, as_region
 
 SQUARE = Box(x=(-1, 1), y=(-1, 1))
@@ -95,6 +96,47 @@ def test_points_stay_even_through_rejection():
     errors = [np.mean(PLATE.sample(2000, seed)["x"] ** 2) - exact for seed in range(10)]
     assert np.std(errors) < 0.3 / np.sqrt(2000) / 5  # x² has deviation 0.3
     assert abs(np.mean(errors)) < 1e-3
+
+
+@pytest.mark.parametrize("region", [region for region, _, _ in REGIONS])
+def test_independent_points_are_seeded_and_lie_in_the_region(region):
+    points = region.sample(40, seed=7, independent=True)
+    assert list(points) == list(region.sample(40))
+    assert region.contains(points).tolist() == [True] * 40
+    np.testing.assert_equal(points, region.sample(40, seed=7, independent=True))
+    other = region.sample(40, seed=8, independent=True)
+    assert not all(np.array_equal(points[name], other[name]) for name in points)
+
+
+@pytest.mark.parametrize("region", [SQUARE * TIME, PLATE * TIME], ids=["direct", "rejecting"])
+def test_independent_points_leave_the_gaps_of_a_poisson_process(region):
+    points = region.sample(2000, independent=True)
+    assert stats.kstest(points["t"], "uniform", (0, 2)).pvalue > 0.01
+    assert abs(stats.pearsonr(points["t"], points["x"]).statistic) < 3 / np.sqrt(2000)
+    exponential = lambda t: stats.kstest(np.diff(np.sort(t)) * 1000, "expon").pvalue
+    assert exponential(points["t"]) > 0.01
+    assert exponential(region.sample(2000)["t"]) < 1e-10
+
+
+def test_a_finite_region_lists_its_points_even_if_they_are_to_be_independent():
+    assert Points(x=[5, 3, 4]).sample(6, independent=True)["x"].tolist() == [5, 3, 4] * 2
+
+
+@pytest.mark.parametrize("adaptive", [False, True])
+def test_an_independent_redraw_gives_the_loss_the_scatter_of_monte_carlo(adaptive):
+    line = Box(x=(0, 1))
+    problem = mp.Problem(line, conditions={"mean": mp.Condition(line, lambda u, x: x + 1e-9 * u)})
+
+    def scatter(independent):
+        redraw = mp.Redraw(1, adaptive, independent=independent)
+        options = {"net": mp.MLP(2, 1), "optimizer": mp.Adam(80), "points": 64, "scale": False}
+        solution = mp.solve(problem, redraw=redraw, progress=False, **options)
+        return np.std(solution.history["loss"]["mean"])
+
+    monte_carlo = np.sqrt((1 / 5 - 1 / 9) / 64)  # of the mean of x²
+    assert scatter(True) == pytest.approx(monte_carlo, rel=0.25)
+    if not adaptive:  # choosing among candidates scatters even points too
+        assert scatter(False) < monte_carlo / 3
 
 
 @pytest.mark.parametrize("d", [1, 2, 3, 4, 5, 9, 100])
