@@ -1,4 +1,4 @@
-"""Answers from outside the project: Raissi's Burgers data, and SciPy's solvers."""
+"""Answers from outside the project: Raissi's data, and SciPy's solvers."""
 
 from pathlib import Path
 
@@ -8,6 +8,8 @@ from scipy.io import loadmat
 from scipy.optimize import least_squares
 
 RAISSI_BURGERS = Path(__file__).resolve().parents[3] / "shared/data/pinns_burgers_shock.mat"
+RAISSI_ALLEN_CAHN = RAISSI_BURGERS.with_name("pinns_allen_cahn.mat")
+RAISSI_KDV = RAISSI_BURGERS.with_name("pinns_kdv.mat")
 RAISSI_XS, RAISSI_TS = np.linspace(-1, 1, 256), np.arange(100) / 100
 RATES = ["alpha", "beta", "gamma", "delta"]
 
@@ -17,6 +19,14 @@ def raissi_burgers():
     data = loadmat(RAISSI_BURGERS)
     x, t = np.meshgrid(data["x"].ravel(), data["t"].ravel())
     return {"x": x.ravel(), "t": t.ravel(), "u": data["usol"].T.ravel()}
+
+
+def raissi_periodic(path, x, t):
+    """The Fourier series through a file's 512 points of [−1, 1), at x; shape (times, len(x))."""
+    data = loadmat(path)
+    np.testing.assert_allclose(data["tt"].ravel(), t, atol=1e-14)
+    waves = np.exp(1j * np.pi * np.outer(np.fft.fftfreq(512, 1 / 512), x - data["x"].min()))
+    return (np.fft.fft(data["uu"].T) @ waves).real / 512
 
 
 def populations(times, alpha, beta, gamma, delta, *start):

@@ -4,6 +4,7 @@ import pytest
 import minipinn as mp
 from minipinn import problems
 from minipinn.problems.inverse import lotka_volterra
+from tests.problems.hard import HARD, built
 from tests.problems.oracles import RATES, classical_rates
 
 
@@ -21,15 +22,25 @@ def test_the_names_are_a_promise():
         "lotka-volterra",
         "burgers-viscosity",
         "conductivity",
+        "advection",
+        "allen-cahn",
+        "kdv",
+        "gray-scott",
+        "hjb",
+        "fast-ode",
+        "two-scale-poisson",
+        "high-frequency",
+        "high-range",
     ]
 
 
 @pytest.mark.parametrize("name", problems.NAMES)
 def test_every_example_is_described_and_has_an_answer_for_all_it_seeks(name):
-    problem, exact, options = problems.get(name)
+    problem, exact, options = built(name)
     assert 20 < len(problems.NAMES[name]) < 76
     assert {*problem.fields, *problem.unknowns} <= exact.keys()
-    assert options == ({"derivatives": "forward-over-reverse"} if name == "burgers" else {})
+    if name not in HARD:
+        assert options == ({"derivatives": "forward-over-reverse"} if name == "burgers" else {})
     for unknown, guess in problem.unknowns.items():
         assert not 1 / 1.8 < guess / exact[unknown] < 1.8, "the first guess gives the answer away"
 
@@ -50,6 +61,18 @@ def test_burgers_has_the_benchmarks_weights_and_grid():
     assert weights == {"pde": 1, "initial": 10, "boundary": 1}
     assert (len(np.unique(exact["t"])), len(np.unique(exact["x"]))) == (201, 512)
     assert exact["u"].shape == (201 * 512,)
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "places"),
+    [("advection", 200, 128), ("allen-cahn", 201, 512), ("kdv", 201, 512)],
+)
+def test_a_periodic_benchmark_has_the_papers_grid_with_both_ends(name, times, places):
+    problem, exact, _ = built(name)
+    x, t = np.meshgrid(np.linspace(*problem.domain.periods["x"], places), np.linspace(0, 1, times))
+    np.testing.assert_allclose([exact["x"], exact["t"]], [x.ravel(), t.ravel()], atol=1e-15)
+    u = exact["u"].reshape(times, places)
+    np.testing.assert_allclose(u[:, 0], u[:, -1], atol=1e-13)
 
 
 def test_conductivity_and_temperature_have_their_own_networks():

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from minipinn import problems
+from minipinn.problems import benchmarks, multiscale
 from minipinn.problems.inverse import lotka_volterra
+from tests.problems.hard import built
 from tests.problems.oracles import RATES, populations
 
 PI = np.pi
@@ -18,6 +20,10 @@ CLOSED_FORMS = [
     "schrodinger",
     "integro-differential",
     "conductivity",
+    "fast-ode",
+    "two-scale-poisson",
+    "high-frequency",
+    "high-range",
 ]
 
 
@@ -81,6 +87,77 @@ def test_a_series_through_scipys_populations_meets_the_lotka_volterra_conditions
     hares, lynxes = map(traceable, populations(nodes, *rates.values(), *start))
     residuals = problem.check(hares=hares, lynxes=lynxes, **rates)
     assert max(residuals.values()) < 1e-5, residuals
+
+
+@pytest.mark.parametrize(
+    ("build", "u"),
+    [
+        (multiscale.high_frequency, lambda x, t: np.sin(60 * PI * x**2 + 15 * PI * t**2)),
+        (
+            multiscale.high_range,
+            lambda x, t: np.exp(5 * np.sin(2 * PI * np.sin(PI * (x**2 + 2 * t**2)))),
+        ),
+    ],
+    ids=["high-frequency", "high-range"],
+)
+def test_a_surface_is_the_papers_and_its_frequency_multiplies_the_phase(build, u):
+    assert max(build().problem.check(u=u).values()) < 1e-10
+    assert max(build(0.25).problem.check(u=lambda x, t: u(x / 2, t / 2)).values()) < 1e-10
+
+
+def test_the_problems_on_a_line_have_the_documented_solutions():
+    rippled = lambda k: lambda x: np.exp(x) + 1 / (1 + x**2) + np.sin(k * PI * x)
+    assert max(multiscale.fast_ode().problem.check(u=rippled(20)).values()) < 1e-10
+    assert max(multiscale.fast_ode(0.13).problem.check(u=rippled(2.6)).values()) < 1e-10
+    two_waves = lambda x: np.sin(2 * PI * x) + 0.1 * np.sin(50 * PI * x)
+    assert max(multiscale.two_scale_poisson().problem.check(u=two_waves).values()) < 1e-10
+
+
+@pytest.mark.parametrize(("keywords", "speed"), [({}, 80), ({"speed": 3.0}, 3)])
+def test_a_moving_sine_meets_the_advection_conditions_and_equals_the_columns(keywords, speed):
+    problem, exact, _ = benchmarks.advection(**keywords)
+    u = lambda x, t: np.sin(x - speed * t)
+    assert max(problem.check(u=u).values()) < 1e-12
+    np.testing.assert_allclose(exact["u"], u(exact["x"], exact["t"]), atol=1e-13)
+
+
+# The next three problems have no closed form, so other solutions of their equations stand in.
+
+
+def test_a_travelling_front_meets_the_allen_cahn_equation():
+    problem = built("allen-cahn").problem
+    front = lambda x, t: (1 + np.tanh(np.sqrt(5 / 8e-4) * x + 15 / 4 * t)) / 2
+    assert problem.check(u=front)["pde"] < 1e-12
+    assert problem.check(u=lambda x, t: front(1.01 * x, t))["pde"] > 1e-4
+    assert problem.check(u=lambda x: x**2 * np.cos(PI * x))["initial"] < 1e-15
+
+
+def test_a_soliton_meets_the_kdv_equation():
+    problem = built("kdv").problem
+    soliton = lambda x, t: 1.5 / np.cosh(np.sqrt(0.5) / (2 * 0.022) * (x - 0.5 * t)) ** 2
+    assert problem.check(u=soliton)["pde"] < 1e-12
+    assert problem.check(u=lambda x: np.cos(PI * x))["initial"] < 1e-15
+
+
+def test_a_steady_state_and_fading_waves_meet_the_gray_scott_equations():
+    problem, exact, _ = built("gray-scott")
+    assert problem.domain.periods == {"x": (-1, 1), "y": (-1, 1)}
+    assert problem.check(u=0.5, v=0.2)["pde"] < 1e-12
+
+    def wave(diffusion, decay):
+        rate = decay + diffusion * 5 * PI**2
+        return lambda x, y, t: np.exp(-rate * t) * np.sin(PI * x) * np.cos(2 * PI * y)
+
+    assert problem.check(u=lambda x, y, t: 1 + wave(0.2, 40)(x, y, t), v=0.0)["pde"] < 1e-12
+    # With no u, its own equation is left with the feed of 40, and v's must add nothing to that.
+    assert problem.check(u=0.0, v=wave(0.1, 100))["pde"] == pytest.approx(40, abs=1e-12)
+
+    u = lambda x, y: 1 - np.exp(-10 * ((x + 0.05) ** 2 + (y + 0.02) ** 2))
+    v = lambda x, y: np.exp(-10 * ((x - 0.05) ** 2 + (y - 0.02) ** 2))
+    assert problem.check(u=u, v=v)["initial"] < 1e-15
+    first = {name: column[exact["t"] == 0] for name, column in exact.items()}
+    start = [field(first["x"], first["y"]) for field in (u, v)]
+    np.testing.assert_allclose([first["u"], first["v"]], start, atol=1e-14)
 
 
 # From here on, derivatives are finite differences, and the equations are typed afresh.

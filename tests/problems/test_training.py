@@ -3,10 +3,12 @@
 Each bound is at least five times the error usually reached, and far below an untrained network's.
 """
 
+import numpy as np
 import pytest
 
 import minipinn as mp
 from minipinn import problems
+from tests.problems.hard import HARD, built
 
 # steps, points, bound on every relative error
 BUDGETS = {
@@ -25,7 +27,7 @@ BUDGETS = {
 }
 
 
-@pytest.mark.parametrize("name", problems.NAMES)
+@pytest.mark.parametrize("name", [name for name in problems.NAMES if name not in HARD])
 def test_brief_training_approaches_the_exact_solution(name):
     problem, exact, options = problems.get(name)
     steps, points, bound = BUDGETS[name]
@@ -42,3 +44,15 @@ def test_brief_training_approaches_the_exact_solution(name):
     )
     errors = solution.error(exact)
     assert all(error < bound for error in errors.values()), errors
+
+
+@pytest.mark.parametrize("name", HARD)
+def test_a_hard_problem_starts_to_train_and_can_be_scored(name):
+    problem, exact, options = built(name)
+    small = {"net": mp.MLP(4, 1), "optimizer": mp.Adam(5), "points": 16, "redraw": None}
+    solution = mp.solve(problem, **options | small | {"weighting": None, "progress": False})
+    loss = sum(solution.history["loss"].values())
+    assert loss[-1] < loss[0]
+    errors = solution.error(exact)
+    assert list(errors) == list(problem.fields)
+    assert np.isfinite(list(errors.values())).all()
