@@ -45,11 +45,13 @@ from minipinn.pinn import (
     Redraw,
     Solution,
     at,
+    fit,
     hidden,
     integral,
     load,
     read_csv,
     solve,
+    solve_many,
 )
 from minipinn.regions import Ball, Box, Gaussian, Points, Polygon
 
@@ -89,6 +91,7 @@ __all__ = [
     "check_derivatives",
     "d",
     "elementwise",
+    "fit",
     "grad",
     "hessian",
     "hidden",
@@ -100,6 +103,7 @@ __all__ = [
     "read_csv",
     "similarity_loss",
     "solve",
+    "solve_many",
     "stop_gradient",
     "to_device",
     "tree_map",

@@ -12,7 +12,16 @@ from minipinn.problems.references import cole_hopf
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted((ROOT / "book" / "reference").glob("*.md"))
-BY_ITSELF = ["transforms", "problems", "solving", "files", "networks", "optimisers", "regions"]
+BY_ITSELF = [
+    "transforms",
+    "problems",
+    "solving",
+    "files",
+    "networks",
+    "optimisers",
+    "regions",
+    "diagnostics",
+]
 
 
 def run_page(path, steps, monkeypatch, folder):

@@ -2,6 +2,8 @@
 
 import argparse
 import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from minipinn import problems
 from minipinn.cli import problem_file, results
 from minipinn.cli.messages import CTRL_C, FAILED
 from minipinn.engine.derivative import MODES
-from minipinn.pinn import Problem, solve
+from minipinn.pinn import Problem, Solution, solve
 from minipinn.pinn.loop import INTERRUPTED
 
 # The flags that go straight to solve.
@@ -29,16 +31,22 @@ def add_to(commands: Any) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("problem", nargs="?", metavar="NAME|FILE.py", help="the problem to solve")
     what.add_argument("--list", action="store_true", help="name the built-in problems")
+    modes = ("auto", *MODES)
+    parser.add_argument(
+        "--derivatives", choices=modes, metavar="MODE", help=f"one of {', '.join(modes)}"
+    )
+    add_training_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def add_training_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--max-seconds", type=_seconds, metavar="N", help="stop training after N seconds")
     add("--output", type=Path, metavar="DIR", help="where to write (default: output/NAME)")
     add("--seed", type=_seed, metavar="N", help="seed for the first parameters and the points")
-    modes = ("auto", *MODES)
-    add("--derivatives", choices=modes, metavar="MODE", help=f"one of {', '.join(modes)}")
     add("--device", choices=("cpu", "gpu"), help="where to train (default: cpu)")
     add("--checkpoint", metavar="FILE", help="save here while training; resume if it exists")
     add("--quiet", action="store_true", help="show no progress bar")
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -56,15 +64,22 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _solve(name: str, problem: Problem, exact: Any, options: Any, args: argparse.Namespace) -> int:
-    flags = {key: value for key in OPTIONS if (value := getattr(args, key)) is not None}
-    options = options | flags | ({"progress": False} if args.quiet else {})
     folder = args.output or Path("output", name)
+    return train_and_write(partial(solve, problem), exact, options, folder, args)
+
+
+def train_and_write(
+    train: Callable[..., Solution], exact: Any, options: Any, folder: Path, args: argparse.Namespace
+) -> int:
+    """Call `train` with the options and the flags, print the report, and fill the folder."""
+    flags = {key: value for key in OPTIONS if (value := vars(args).get(key)) is not None}
+    options = options | flags | ({"progress": False} if args.quiet else {})
     checkpoint = options.get("checkpoint")
     if checkpoint and Path(checkpoint).resolve() == (folder / results.SOLUTION).resolve():
         raise ValueError(f"the solution would overwrite the checkpoint {checkpoint}; rename it")
     results.prepare(folder)
 
-    solution = solve(problem, **options)
+    solution = train(**options)
     written = results.write_numbers(solution, folder)  # first, so that no later fault loses them
     print(solution)
     for quantity, error in ({} if exact is None else solution.error(exact)).items():

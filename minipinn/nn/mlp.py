@@ -1,6 +1,7 @@
 """The multilayer perceptron, plain and with skip connections."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ class MLP(Network):
     """`depth` hidden layers h ← activation(h W + b), each `width` wide, then a linear output.
 
     `activation` is "tanh", "relu", "swish", "sin" or a function. An `embedding`, such as
-    `Fourier()`, first lifts the points to `width` features.
+    `Fourier()`, first lifts the points to `width` features. `width` may also be a list, with a
+    number for each layer.
 
     >>> net = MLP(width=20, depth=3)
     >>> params = net.init(inputs=2, outputs=1, seed=0)
@@ -23,18 +25,27 @@ class MLP(Network):
     ((100, 1), 3)
     """
 
-    width: int = 20
+    width: Any = 20
     depth: int = 3
     embedding: Any = None
 
+    def _widths(self) -> tuple[int, ...]:
+        if np.ndim(self.width) == 0:
+            return (self.width,) * self.depth
+        if type(self) is not MLP or len(self.width) != self.depth:
+            raise ValueError(
+                "only an MLP takes a list of widths, with one for each of `depth` layers"
+            )
+        object.__setattr__(self, "width", tuple(self.width))  # so that the network can be hashed
+        return self.width
+
     def init(self, inputs: int, outputs: int, seed: Seed = 0) -> Params:
-        rng = np.random.default_rng(seed)
+        rng, widths = np.random.default_rng(seed), self._widths()
         params: Params = {}
         if self.embedding is not None:
-            params["embedding"], inputs = self.embedding.init(inputs, self.width, rng), self.width
-        widths = [inputs] + [self.width] * (self.depth - 1)
-        params["hidden"] = [self.dense.init(width, self.width, rng) for width in widths]
-        params["output"] = self._last.init(self.width, outputs, rng)
+            params["embedding"], inputs = self.embedding.init(inputs, widths[0], rng), widths[0]
+        params["hidden"] = [self.dense.init(*shape, rng) for shape in pairwise([inputs, *widths])]
+        params["output"] = self._last.init(widths[-1], outputs, rng)
         return params
 
     def hidden(self, params: Params, x: Array) -> list[Array]:

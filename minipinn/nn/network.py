@@ -26,8 +26,9 @@ class Network(Settings):
     output: Any = None
 
     def __post_init__(self) -> None:
-        require_whole("width", self.width)
         require_whole("depth", self.depth)
+        for width in self._widths():
+            require_whole("width", width)
         activation_function(self.activation)
         require_layer("dense", self.dense)
         for name in ("output", "embedding"):
@@ -48,6 +49,9 @@ class Network(Settings):
 
     def __call__(self, params: Params, x: Array) -> Array:
         return self._last(params["output"], self.features(params, x))
+
+    def _widths(self) -> tuple[int, ...]:
+        return (self.width,)
 
     @property
     def _last(self) -> Any:

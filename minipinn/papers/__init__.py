@@ -6,13 +6,15 @@ records      the figure and JSON record of an experiment; ours ship in `records/
 costs        how long it all takes
 """
 
-from minipinn.papers import coupled_net
+from minipinn.papers import basis_collapse, coupled_net
 from minipinn.papers.experiment import Experiment
 from minipinn.spelling import suggest
 
 __all__ = ["EXPERIMENTS", "select"]
 
-EXPERIMENTS = {each.id: each for paper in (coupled_net,) for each in paper.EXPERIMENTS}
+EXPERIMENTS = {
+    each.id: each for paper in (coupled_net, basis_collapse) for each in paper.EXPERIMENTS
+}
 
 
 def select(name: str) -> list[Experiment]:

@@ -1,6 +1,6 @@
 """A figure or table of a paper: its claim, the runs that test it, and the verdict."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -65,3 +65,14 @@ def rising(values: Any) -> bool:
 def within(factor: float, ours: float, theirs: float) -> bool:
     """Whether two positive numbers differ by less than a factor."""
     return theirs / factor < ours < theirs * factor
+
+
+def in_order(groups: Iterable[Iterable[Experiment]]) -> list[Experiment]:
+    """Figures by number, then tables, then the claims that a paper makes only in prose."""
+
+    def place(experiment: Experiment) -> tuple[bool, str, int]:
+        name = experiment.id.split("/")[1]
+        kind = name.rstrip("0123456789")
+        return kind == name, kind, int(name.removeprefix(kind) or 0)
+
+    return sorted((each for group in groups for each in group), key=place)

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from minipinn.papers.hardware import describe_hardware
-from minipinn.pinn import Problem, Solution, archive, solve
+from minipinn.pinn import Solution, archive
 from minipinn.pinn.loop import INTERRUPTED
 
 Result = dict[str, Any]  # numbers, text and arrays, by name
@@ -58,9 +58,8 @@ class Run:
         return f"{self.kind}-{self.settings['seed']}" if "seed" in self.settings else self.kind
 
 
-def solve_or_raise(problem: Problem, **options: Any) -> Solution:
+def uninterrupted(solution: Solution) -> Solution:
     """`solve` takes Ctrl-C as a reason to return early, but half a run is no result."""
-    solution = solve(problem, **options)
     if solution.stop_reason.startswith(INTERRUPTED):
         raise KeyboardInterrupt
     return solution

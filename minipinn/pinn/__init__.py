@@ -1,18 +1,19 @@
-"""Problems, training and solutions. `solving.py` shows how the parts fit.
+"""Problems, training and solutions. `solving.py` and `fitting.py` are the ways in.
 
 posing     problem, conditions, scope, operators; tables and table_layout read CSV files
 scaling    sketch, crude, marching, scaling, starts
-training   model, loss, sampling, weighting, training, history, loop, progress
+training   plan, model, loss, sampling, weighting, training, history, loop, ensemble, progress
 results    outcome, report, solution, formulas, evaluation; figures and cuts draw them
 files      archive, checkpoint
 """
 
 from minipinn.pinn.conditions import Condition, Observations, Penalty
+from minipinn.pinn.fitting import fit
 from minipinn.pinn.operators import at, hidden, integral
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.sampling import Redraw
 from minipinn.pinn.solution import Solution, load
-from minipinn.pinn.solving import solve
+from minipinn.pinn.solving import solve, solve_many
 from minipinn.pinn.tables import read_csv
 from minipinn.pinn.weighting import NTK, Causal, GradNorm
 
@@ -27,9 +28,11 @@ __all__ = [
     "Redraw",
     "Solution",
     "at",
+    "fit",
     "hidden",
     "integral",
     "load",
     "read_csv",
     "solve",
+    "solve_many",
 ]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
 from typing import Any, TypeAlias
 
@@ -127,6 +127,7 @@ class Observations:
 
     NaN marks a gap. Each observed column adds weight · mean((predicted − measured)²), over the
     cells that it has. Other columns are ignored, and so are rows with a gap in a coordinate.
+    A share `holdout` of the rows is kept from training, and judges it instead.
 
     >>> import minipinn as mp
     >>> sensors = mp.Observations({"t": [0, 1, 2], "u": [1.0, np.nan, 0.1]}, weight=10)
@@ -134,6 +135,8 @@ class Observations:
 
     columns: Mapping[str, Any]
     weight: Weight = 1.0
+    _: KW_ONLY
+    holdout: float = 0.0
 
     def __post_init__(self) -> None:
         if not hasattr(self.columns, "keys"):
@@ -142,6 +145,9 @@ class Observations:
                 f"{self.columns!r:.40}"
             )
         _check_weight(self.weight)
+        require_positive("holdout", self.holdout, or_zero=True)
+        if self.holdout >= 1:
+            raise ValueError(f"holdout is a share of the rows, below 1, not {self.holdout!r}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +159,7 @@ class Measured(Term):
     """
 
     observed: tuple[str, ...] = ()
+    held_out: Region | None = None
 
     @classmethod
     def of(cls, data: Observations, coordinates: Shapes, outputs: Iterable[str]) -> "Measured":
@@ -181,14 +188,20 @@ class Measured(Term):
         usable = ~np.any([gaps[name] for name in table if name in coordinates], axis=0)
         usable &= ~np.all([gaps[name] for name in observed], axis=0)
 
-        columns = {name: table[name][usable] for name in table if name in coordinates}
-        for name in observed:
-            present = ~gaps[name][usable]
-            if not present.any():
-                raise ValueError(f"column {headers[name]!r} has no value in any complete row")
-            columns[f"{name} measured"] = np.where(present, table[name][usable], 0.0)
-            columns[f"{name} factor"] = present / np.sqrt(present.mean())
-        return cls(Points(**columns), np.subtract, data.weight, observed)
+        if empty := [headers[name] for name in observed if gaps[name][usable].all()]:
+            raise ValueError(f"column {empty[0]!r} has no value in any complete row")
+
+        def points(rows: np.ndarray) -> Points:
+            columns = {name: table[name][rows] for name in table if name in coordinates}
+            for name in observed:
+                present = ~gaps[name][rows]
+                columns[f"{name} measured"] = np.where(present, table[name][rows], 0.0)
+                columns[f"{name} factor"] = present / np.sqrt(present.mean() or 1)
+            return Points(**columns)
+
+        held = _held_out(table, usable, data.holdout)
+        held_out = points(held) if held.any() else None
+        return cls(points(usable & ~held), np.subtract, data.weight, observed, held_out)
 
     def asks(self) -> list[str]:
         return list(self.observed)
@@ -211,6 +224,19 @@ class Measured(Term):
             misfit = self.function(predicted, scope[f"{name} measured"])
             misfits.append(misfit * scope[f"{name} factor"])
         return misfits
+
+
+def _held_out(table: dict[str, np.ndarray], usable: np.ndarray, share: float) -> np.ndarray:
+    """Random rows, but none that holds an extreme: those cannot be inferred from the others."""
+    spare, rows = usable.copy(), np.flatnonzero(usable)
+    for column in table.values() if share else []:
+        spare[rows[np.nanargmin(column[rows], axis=0)]] = False
+        spare[rows[np.nanargmax(column[rows], axis=0)]] = False
+    held = np.zeros_like(usable)
+    held[np.random.default_rng(0).permutation(np.flatnonzero(spare))[: int(share * len(rows))]] = (
+        True
+    )
+    return held
 
 
 def _check_weight(weight: Weight) -> None:

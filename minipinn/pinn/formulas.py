@@ -18,6 +18,7 @@ from minipinn.engine.families import cast
 from minipinn.engine.graph import CONSTANT, INPUT, Node, as_node, in_order, placeholder
 from minipinn.engine.interpreter import interpret
 from minipinn.engine.pointwise import mixing
+from minipinn.engine.tree import leaves
 from minipinn.pinn.archive import Refused
 from minipinn.pinn.conditions import Condition
 from minipinn.pinn.model import Model
@@ -34,6 +35,7 @@ class Formulas:
     inputs: dict[str, Node]  # the coordinates and other columns, each with one row
     values: dict[str, Node]  # fields and definitions
     conditions: dict[str, list[Node]]  # residuals, in the user's units
+    hidden: dict[str, list[Node]]  # the layers behind each field
 
     @classmethod
     def of(cls, model: Model) -> "Formulas":
@@ -44,6 +46,7 @@ class Formulas:
         with derivative_mode("forward"):
             with opened(coordinates, inputs, recipes) as scope:
                 values = {name: scope.per_point(scope[name]) for name in names}
+                layers = {name: scope.hidden.get(scope[name], list)() for name in problem.fields}
             conditions = {}
             for name, term in problem._terms.items():
                 if isinstance(term, Condition):
@@ -53,7 +56,7 @@ class Formulas:
                         coordinates, {key: inputs[key] for key in columns}, recipes
                     ) as scope:
                         conditions[name] = term.results(name, scope)
-        return cls(theta, inputs, values, conditions)
+        return cls(theta, inputs, values, conditions, layers)
 
     def needs(self, outputs: Iterable[Node]) -> list[str]:
         """The columns on which these outputs depend."""
@@ -91,6 +94,7 @@ class Formulas:
             "inputs": {name: place[node] for name, node in self.inputs.items()},
             "values": {name: place[node] for name, node in self.values.items()},
             "conditions": {n: [place[r] for r in parts] for n, parts in self.conditions.items()},
+            "hidden": {n: [place[h] for h in layers] for n, layers in self.hidden.items()},
         }
 
     @classmethod
@@ -121,15 +125,18 @@ class Formulas:
             nodes[data["theta"]],
             {name: nodes[number] for name, number in data["inputs"].items()},
             {name: nodes[number] for name, number in data["values"].items()},
-            {name: [nodes[n] for n in numbers] for name, numbers in data["conditions"].items()},
+            *(
+                {name: [nodes[n] for n in numbers] for name, numbers in data[part].items()}
+                for part in ("conditions", "hidden")
+            ),
         )
         # Run it once, so that a graph that does not fit together fails here and not later.
-        leaves = [formulas.theta, *formulas.inputs.values()]
-        interpret(formulas._outputs(), {x: np.zeros(x.shape, x.dtype) for x in leaves})
+        given = [formulas.theta, *formulas.inputs.values()]
+        interpret(formulas._outputs(), {x: np.zeros(x.shape, x.dtype) for x in given})
         return formulas
 
     def _outputs(self) -> list[Node]:
-        return [*self.values.values(), *[r for parts in self.conditions.values() for r in parts]]
+        return leaves([self.values, self.conditions, self.hidden])
 
 
 def _domain_point(model: Model) -> dict[str, np.ndarray]:

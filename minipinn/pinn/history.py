@@ -29,6 +29,12 @@ class History:
         if self.loss.backend is CPU or len(self._waiting) >= UNFETCHED_STEPS:
             self.fetch()
 
+    def extend(self, before: Run, records: np.ndarray) -> None:
+        """Add the finite records of several steps, of which the first started from `before`."""
+        self.fetch()
+        self._rows[before.step :] = records[:, : self.width].copy()
+        self.last_finite = before
+
     def fetch(self) -> None:
         if not self._waiting:
             return

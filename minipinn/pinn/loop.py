@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.pinn.checkpoint import Checkpoint
+from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.history import History
 from minipinn.pinn.outcome import Outcome
 from minipinn.pinn.progress import Bar, Progress
@@ -18,6 +19,7 @@ from minipinn.pinn.starts import Starts
 from minipinn.pinn.training import COMPLETED, JUDGE_EVERY, Run, Trainer
 
 INTERRUPTED = "interrupted by Ctrl-C"
+CALLED_OFF = "stopped by the callback"
 CHECKPOINT_SECONDS = 5.0
 # With the default optimisers, training also ends of its own accord:
 SOLVED = 1e-18  # when every scaled loss on fresh points is below this,
@@ -27,10 +29,18 @@ ATTEMPTS = 4
 
 class Loop:
     def __init__(
-        self, trainer: Trainer, history: History, starts: Starts, checkpoint: Checkpoint | None
+        self,
+        trainer: Trainer,
+        history: History,
+        starts: Starts,
+        checkpoint: Checkpoint | None,
+        formulas: Formulas,
     ) -> None:
         self.trainer, self.history, self.starts = trainer, history, starts
-        self.checkpoint, self.outcome = checkpoint, Outcome(trainer, history, starts.sketch)
+        self.checkpoint, self.outcome = (
+            checkpoint,
+            Outcome(trainer, history, starts.sketch, formulas),
+        )
         self._save_at = 0.0  # at once, so that a bad path costs no training
 
     def train(
@@ -44,7 +54,7 @@ class Loop:
         reason = None
         try:
             while not reason:
-                self._save_if_due(run)
+                self.save_if_due(run)
                 run, reason = self._ready(run)
                 if not reason and monotonic() - started >= max_seconds:
                     reason = f"out of time: reached max_seconds={max_seconds:g}"
@@ -53,28 +63,28 @@ class Loop:
                 after = self.trainer.step(run)
                 self.history.add(run, after)
                 run = after
-                progress = self._progress(run, started)
+                progress = self.progress(run, started)
                 if bar.is_due():
-                    bar.show(self._fraction(run, progress, max_seconds), self._label(run), progress)
-                if callback and not self.history.failure and _says_stop(callback(progress)):
-                    reason = "stopped by the callback"
+                    bar.show(self.fraction(run, progress, max_seconds), self._label(run), progress)
+                if callback and not self.history.failure and says_stop(callback(progress)):
+                    reason = CALLED_OFF
         except KeyboardInterrupt:  # a second one, from here on, goes through
             reason = INTERRUPTED
         except Exception:
             self._save_at = 0.0
             with suppress(Exception):  # the first error is the one to tell of
-                self._save_if_due(run)
+                self.save_if_due(run)
             raise
         finally:
-            done = self._progress(run, started)
+            done = self.progress(run, started)
             cut_short = reason in (None, INTERRUPTED)
             bar.show(
-                self._fraction(run, done, max_seconds) if cut_short else 1, self._label(run), done
+                self.fraction(run, done, max_seconds) if cut_short else 1, self._label(run), done
             )
             bar.close()
-        return self._finish(run, reason or "")
+        return self.finish(run, reason or "")
 
-    def _finish(self, run: Run, reason: str) -> Solution:
+    def finish(self, run: Run, reason: str) -> Solution:
         history, steps = self.history, run.step
         history.fetch()
         # The history has seen the θ from which each step started, but not where the last ended.
@@ -102,8 +112,7 @@ class Loop:
                 return run, "not finite"
             run, history.failure = self._restarted(history.failure[0]), None
             return run, None
-        while trainer.stage_ended(run) and run.stage + 1 < len(trainer.optimizers):
-            run = trainer.next_stage(run)
+        run = trainer.at_work(run)
         reason = trainer.stage_ended(run) or (self._settled(run) if self.starts.automatic else None)
         if reason and reason != COMPLETED and may_retry:
             judged = trainer.judged(run)
@@ -116,14 +125,17 @@ class Loop:
         fresh = self.trainer.start(*self.starts.theta(run.attempt + 1))
         return replace(fresh, step=run.step, best=run.best, attempt=run.attempt + 1)
 
-    def _save_if_due(self, run: Run) -> None:
+    def save_if_due(self, run: Run, files: int = 1) -> None:
+        """So seldom that saving takes a twentieth of the time, for this many files together."""
         if self.checkpoint and (began := monotonic()) >= self._save_at:
             rows = self.history.table(run.step)
             if not self.history.failure:
                 self.checkpoint.write(
                     self.outcome.solution(run, "still training", run.step), run, rows
                 )
-            self._save_at = monotonic() + max(CHECKPOINT_SECONDS, 20 * (monotonic() - began))
+            self._save_at = monotonic() + max(
+                CHECKPOINT_SECONDS, 20 * files * (monotonic() - began)
+            )
 
     def _settled(self, run: Run) -> str | None:
         if run.step % JUDGE_EVERY or not run.best or not run.state:
@@ -138,11 +150,11 @@ class Loop:
             return "stagnated: the residuals on fresh points have stopped falling"
         return None
 
-    def _progress(self, run: Run, started: float) -> Progress:
+    def progress(self, run: Run, started: float) -> Progress:
         now = lambda: self.outcome.solution(replace(run, best=None), "still training", run.step)
-        return Progress(run.step, monotonic() - started, self.history, now)
+        return Progress(run.step, monotonic() - started, self.trainer.seed, self.history, now)
 
-    def _fraction(self, run: Run, progress: Progress, max_seconds: float) -> float:
+    def fraction(self, run: Run, progress: Progress, max_seconds: float) -> float:
         steps = [optimizer.steps for optimizer in self.trainer.optimizers]
         taken = sum(steps[: run.stage]) + (run.state.step if run.state else 0)
         return max(taken / max(sum(steps), 1), progress.seconds / max(max_seconds, 1e-9))
@@ -152,6 +164,6 @@ class Loop:
         return f"attempt {run.attempt + 1}, {name}" if run.attempt else name
 
 
-def _says_stop(answer: Any) -> bool:
+def says_stop(answer: Any) -> bool:
     """Only True does: a callback such as `lambda p: log.write(...)` returns a number."""
     return isinstance(answer, bool | np.bool_) and bool(answer)

@@ -46,6 +46,7 @@ class Group:
     span: slice = field(default_factory=lambda: slice(0))  # its results, among all the groups'
     mode: str = MODES[0]  # of `d`
     rows: int = 0  # in a tile
+    room: int = 0  # how many rows would suit the cache; a penalty takes all of its own at once
 
     @property
     def is_penalty(self) -> bool:
@@ -203,8 +204,8 @@ class Loss:
         group.names = [name for name, parts in results.items() for _ in parts]
         arrays = [x for x in nodes if PROBE_POINTS in x.shape and not is_view(x)]
         per_point = [x.size // PROBE_POINTS * x.dtype.itemsize for x in arrays] or [1]
-        rows = self.backend.tile_rows(max(per_point), sum(per_point))
-        group.rows = group.count if group.is_penalty else rows
+        group.room = self.backend.tile_rows(max(per_point), sum(per_point))
+        group.rows = group.count if group.is_penalty else group.room
 
 
 def _flat(results: dict[str, list[Any]]) -> list[Any]:

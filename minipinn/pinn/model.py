@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from inspect import ismethod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,8 +123,8 @@ class Model:
             )
         offset, size = self.scales.offsets.get(name, 0.0), self.scales.sizes.get(name, 1.0)
         field = offset + size * outputs[:, network.fields.index(name)]
-        if hasattr(network.net, "hidden"):
-            scope.hidden[field] = lambda: network.net.hidden(params, points)
+        if ismethod(getattr(network.net, "hidden", None)):
+            scope.hidden[field] = lambda: list(network.net.hidden(params, points))
         return field
 
     def inputs(self, field: str, scope: Scope) -> Any:

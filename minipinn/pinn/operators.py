@@ -66,14 +66,16 @@ def integral(f: Callable[[Array], Array], low: Array, high: Array, nodes: int = 
 
 
 def hidden(field: Array) -> list[Array]:
-    """The hidden layers of the network behind a field, each of shape (N, width), for a Penalty.
+    """The hidden layers of the network behind a field, each of shape (N, width).
+
+    It serves a Penalty, and `solution.evaluate(lambda u: hidden(u), x=xs)`.
 
     >>> import minipinn as mp
     >>> distinct = mp.Penalty(mp.Box(x=(0, 1)), lambda u: mp.similarity_loss(mp.hidden(u)[0]))
     """
     layers = _scope("hidden").hidden.get(field) if field.__hash__ else None
     if layers is None:
-        raise ValueError("hidden takes a field in training, whose network has a `hidden` method")
+        raise ValueError("hidden takes a field whose network has a `hidden` method")
     return layers()
 
 

@@ -17,11 +17,12 @@ from minipinn.regions import NORMAL
 
 
 class Outcome:
-    def __init__(self, trainer: Trainer, history: History, sketch: Sketch) -> None:
+    def __init__(
+        self, trainer: Trainer, history: History, sketch: Sketch, formulas: Formulas
+    ) -> None:
         self.trainer, self.history, self.sketch = trainer, history, sketch
         self.loss, self.model = trainer.loss, trainer.loss.model
-        # Traced now, so that a faulty definition shows before training and not after it.
-        self.formulas = Formulas.of(self.model)
+        self.formulas = formulas
 
     def report(self, run: Run) -> Report:
         """On the best parameters of a run that has been judged."""

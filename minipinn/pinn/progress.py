@@ -15,12 +15,15 @@ class Progress:
     """What `callback` receives after each step. It may return True to stop training.
 
     step, seconds       how far training has come
+    seed                of the run, which tells those of `solve_many` apart
     losses, unknowns    by name, as in the history
     solution            the solution at this step's parameters, built when asked for
     """
 
-    def __init__(self, step: int, seconds: float, history: History, build: Callable[[], Solution]):
-        self.step, self.seconds = step, seconds
+    def __init__(
+        self, step: int, seconds: float, seed: int, history: History, build: Callable[[], Solution]
+    ):
+        self.step, self.seconds, self.seed = step, seconds, seed
         self._history, self._build = history, build
 
     @property

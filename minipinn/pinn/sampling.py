@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from minipinn.spelling import suggest
 POINTS_BY_DIMENSION = {1: 256, 2: 1024}  # and 2048 above
 MOST_DOUBLINGS = 3  # of these default counts, when they prove too few
 MOST_ROWS = 16384  # a longer table is used a random batch at a time
+SHUFFLED_ROWS = 8000  # of the batches of successive steps, drawn together
 CANDIDATES = 8  # for each point of an adaptive draw
 
 
@@ -69,9 +71,14 @@ def is_interior(loss: Loss, group: Group) -> bool:
     return group.region.dimension >= loss.model.problem.domain.dimension and not group.is_penalty
 
 
-def fresh_count(group: Group) -> int:
-    """How many points to judge by. A penalty's value may depend on the size of its batch."""
-    return group.count if group.is_penalty else min(group.region.size or 8192, 8 * group.count)
+def fresh_points(group: Group, rng: np.random.Generator) -> Columns:
+    """The points to judge by. Training never sees them, unless a table has no others to offer."""
+    if group.is_penalty:  # its value may depend on the size of its batch
+        return group.region.sample(group.count, rng)
+    region = getattr(next(iter(group.terms.values())), "held_out", None) or group.region
+    return region.sample(
+        min(region.size or 8192, max(8 * group.count, 4096 * is_batched(group))), rng
+    )
 
 
 def is_batched(group: Group) -> bool:
@@ -79,10 +86,32 @@ def is_batched(group: Group) -> bool:
     return group.count < (group.region.size or 0)
 
 
-def next_batches(loss: Loss, seed: Any, points: list[Columns]) -> list[Columns]:
+def batch_rows(group: Group, seed: int, steps: range) -> np.ndarray:
+    """The rows of the group's table for each of these steps, of shape (steps, count)."""
+    length = max(1, SHUFFLED_ROWS // group.count)
+    first, start = divmod(steps.start, length)
+    blocks = [
+        _shuffled(group.region.size, group.count, length, seed, block)
+        for block in range(first, steps[-1] // length + 1)
+    ]
+    return (np.concatenate(blocks) if blocks[1:] else blocks[0])[start : start + len(steps)]
+
+
+@lru_cache(maxsize=256)
+def _shuffled(size: int, count: int, length: int, seed: int, block: int) -> np.ndarray:
+    """`length` batches, drawn at once because that is much cheaper than one at a time."""
+    rng, in_a_pass = np.random.default_rng([seed, 3, block]), min(size // count, length)
+    passes = [
+        rng.choice(size, (in_a_pass, count), replace=False) for _ in range(0, length, in_a_pass)
+    ]
+    return np.concatenate(passes)[:length]
+
+
+def next_batches(loss: Loss, seed: int, step: int, points: list[Columns]) -> list[Columns]:
     """The points, with other rows for each group that takes a table in batches."""
-    rng, pairs = np.random.default_rng(seed), zip(loss.groups, points, strict=True)
-    return [g.region.sample(g.count, rng) if is_batched(g) else columns for g, columns in pairs]
+    rows = lambda group: group.region._rows(batch_rows(group, seed, range(step, step + 1))[0])
+    pairs = zip(loss.groups, points, strict=True)
+    return [rows(group) if is_batched(group) else columns for group, columns in pairs]
 
 
 def draw(

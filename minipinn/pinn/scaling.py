@@ -52,6 +52,23 @@ def estimate(sketch: Sketch) -> Estimate:
     )
 
 
+def observed_ranges(sketch: Sketch) -> Estimate:
+    """The classical scaling of labels: each field's observations, and misfits, span [−1, 1]."""
+    problem, scales = sketch.model.problem, Scales({}, {}, {})
+    for name in problem.fields:
+        if len(values := _measurements(sketch, name)):
+            scales.offsets[name] = float(values.max() + values.min()) / 2
+            scales.sizes[name] = float(np.ptp(values)) / 2 or 1.0
+    if not scales.sizes:
+        raise ValueError(
+            'scale="range" needs Observations of a field, from which to take its range'
+        )
+    for name, term in sketch.terms.items():
+        if isinstance(term, Measured):
+            scales.residuals[name] = [scales.sizes.get(each, 1.0) for each in term.observed]
+    return Estimate(scales, problem.unknowns)
+
+
 def rescaled(sketch: Sketch, theta: np.ndarray, table: dict[str, np.ndarray] | None) -> Scales:
     """For a warm start, whose residuals get their sizes afresh.
 
@@ -82,13 +99,17 @@ def residual_sizes(sketch: Sketch, S: np.ndarray, sizes: dict[str, Any]) -> dict
     return sketch.by_condition(np.where((m > 0) & np.isfinite(m), m, 1.0))
 
 
-def _trusted_values(sketch: Sketch, name: str, crude: np.ndarray) -> np.ndarray:
-    """Between sparse noisy measurements a crude fit swings wildly, so there they know better."""
+def _measurements(sketch: Sketch, name: str) -> np.ndarray:
     terms = [
         term for term in sketch.terms.values() if isinstance(term, Measured) and term.weight != 0
     ]
     columns = [term.measurements(name)[name] for term in terms if name in term.observed]
-    measured = np.concatenate(columns) if columns else np.empty(0)
+    return np.concatenate(columns) if columns else np.empty(0)
+
+
+def _trusted_values(sketch: Sketch, name: str, crude: np.ndarray) -> np.ndarray:
+    """Between sparse noisy measurements a crude fit swings wildly, so there they know better."""
+    measured = _measurements(sketch, name)
     if len(measured) >= 5 and measured.std() > 0 and not 0.3 < crude.std() / measured.std() < 3:
         return measured
     return crude

@@ -191,7 +191,11 @@ class Solution:
 
     def _expression(self, function: Callable[..., Any], columns: dict[str, Any]) -> Any:
         def value(name: str, scope: Scope) -> Any:
-            return _values(self._formulas, self._theta, [name], scope.coordinates)[name]
+            formulas, where = self._formulas, scope.coordinates
+            node = _values(formulas, self._theta, [name], where)[name]
+            if layers := formulas.hidden.get(name):
+                scope.hidden[node] = lambda: formulas.on(layers, self._theta, where)
+            return node
 
         recipes: dict[str, Any] = {name: partial(value, name) for name in self._formulas.values}
         recipes |= {name: lambda scope, c=c: c for name, c in self.unknowns.items()}

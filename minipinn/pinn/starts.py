@@ -1,5 +1,6 @@
 """Where training starts, and where it starts again after a stall."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from minipinn.engine.tree import Tree, leaves, structure
 from minipinn.optim import LBFGS, SSBroyden
 from minipinn.optim.broyden import MAX_PARAMETERS
 from minipinn.pinn.model import Model, Scales
-from minipinn.pinn.scaling import Estimate, estimate, rescaled
+from minipinn.pinn.scaling import Estimate, estimate, observed_ranges, rescaled
 from minipinn.pinn.scope import opened
 from minipinn.pinn.sketch import Sketch
 from minipinn.pinn.solution import Solution
@@ -23,20 +24,32 @@ class Starts:
     """
 
     def __init__(
-        self, sketch: Sketch, seed: int, scale: bool, earlier: Solution | None, automatic: bool
+        self,
+        sketch: Sketch,
+        seed: int,
+        scale: bool | str,
+        earlier: Solution | None,
+        automatic: bool,
     ) -> None:
         self.sketch, self.seed, self.automatic = sketch, seed, automatic
         model = sketch.model
         self.warm: np.ndarray | None = None
         self.estimate = Estimate(model.scales, model.problem.unknowns)
         if scale:
-            self.estimate = estimate(sketch)
+            self.estimate = observed_ranges(sketch) if scale == "range" else estimate(sketch)
             model.scales = self.estimate.scales
         if earlier:
             model.scales, params = _inherited(model, earlier)
             self.warm = model.initial_vector(seed, **params)
-            if scale:
+            if scale == "range":
+                model.scales = model.scales._replace(residuals=self.estimate.scales.residuals)
+            elif scale:
                 model.scales = rescaled(sketch, self.warm, self.estimate.table)
+
+    def with_seed(self, seed: int) -> "Starts":
+        other = copy(self)
+        other.seed = seed
+        return other
 
     def theta(self, attempt: int) -> tuple[np.ndarray, bool]:
         """θ, and whether it is already near a solution, so that Adam would only disturb it.

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from keyword import iskeyword
 from typing import NoReturn, TextIO
 
 import numpy as np
@@ -197,6 +198,21 @@ def _gather(name: str, components: dict[int | None, np.ndarray]) -> np.ndarray:
     return np.stack([components[index] for index in range(len(components))], axis=1)
 
 
+def as_name(header: str) -> str:
+    """The name by which a function can ask for a column.
+
+    >>> as_name("flow rate"), as_name("2nd"), as_name("yield"), as_name("θ")
+    ('flow_rate', '_2nd', 'yield_', 'θ')
+    """
+    name = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in header)
+    name = name if name.isidentifier() else f"_{name}"
+    return f"{name}_" if iskeyword(name) or name == "normal" else name
+
+
+def _alike(header: str, name: str) -> bool:
+    return name.casefold() in (header.casefold(), as_name(header).casefold())
+
+
 def match_columns(columns: Iterable[str], names: Iterable[str]) -> dict[str, str]:
     """Map each of `names` that can be found to its column. Names with no match are left out.
 
@@ -212,7 +228,7 @@ def match_columns(columns: Iterable[str], names: Iterable[str]) -> dict[str, str
     spare = [header for header in headers if header not in wanted]
     owners: dict[str, str] = {}
     for name in wanted:
-        fits = [name] if name in headers else [h for h in spare if h.casefold() == name.casefold()]
+        fits = [name] if name in headers else [h for h in spare if _alike(h, name)]
         if len(fits) > 1:
             raise ValueError(f"{where}columns {fits} all fit {name!r}. Give one that exact name.")
         if fits and owners.setdefault(fits[0], name) != name:

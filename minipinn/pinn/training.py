@@ -5,6 +5,7 @@ an interrupt cannot leave it half updated, and a saved run goes on exactly as it
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +20,7 @@ from minipinn.pinn.sampling import (
     MOST_DOUBLINGS,
     Redraw,
     draw,
-    fresh_count,
+    fresh_points,
     is_batched,
     is_interior,
     next_batches,
@@ -54,7 +55,10 @@ class Run:
 
 
 class Trainer:
-    """With `allow_for_noise` it may weight observations less, and with `add_points` draw more."""
+    """With `allow_for_noise` it may weight observations less, and with `add_points` draw more.
+
+    With `keep_last`, the latest parameters always count as the best.
+    """
 
     def __init__(
         self,
@@ -65,9 +69,10 @@ class Trainer:
         seed: int,
         allow_for_noise: bool,
         add_points: bool,
+        keep_last: bool = False,
     ) -> None:
         self.loss, self.optimizers = loss, optimizers
-        self.redraw, self.balancing, self.seed = redraw, balancing, seed
+        self.redraw, self.balancing, self.keep_last = redraw, balancing, keep_last
         terms = loss.model.problem._terms
         used = [terms[name] if terms[name].weight != 0 else None for name in loss.names]
         self._measured = np.array([isinstance(term, Measured) for term in used])
@@ -76,10 +81,18 @@ class Trainer:
         self._add_points = add_points
         self._has_batches = any(map(is_batched, loss.groups))
         self._steppers = [optimizer._stepper(loss.objective) for optimizer in optimizers]
-        self._uploaded: list[tuple[Any, Any]] = [(None, None)] * len(loss.groups)
-        rng = np.random.default_rng([seed, 0])
-        # Training never sees these, unless a region has no other points to offer.
-        self.fresh = [group.region.sample(fresh_count(group), rng) for group in loss.groups]
+        self._reseed(seed)
+
+    def _reseed(self, seed: int) -> None:
+        self.seed, rng = seed, np.random.default_rng([seed, 0])
+        self.fresh = [fresh_points(group, rng) for group in self.loss.groups]
+        self._uploaded: list[tuple[Any, Any]] = [(None, None)] * len(self.fresh)
+
+    def with_seed(self, seed: int) -> "Trainer":
+        """Another trainer, which shares this one's compiled programs."""
+        other = copy(self)
+        other._reseed(seed)
+        return other
 
     def start(self, theta: np.ndarray, skip_ahead: bool = False) -> Run:
         stage = len(self.optimizers) - 1 if skip_ahead else 0
@@ -92,33 +105,47 @@ class Trainer:
             return run.state.stop_reason
         return COMPLETED if (run.state.step if run.state else 0) >= steps else None
 
-    def next_stage(self, run: Run) -> Run:
-        return replace(self.judged(run), stage=run.stage + 1, state=None)
+    def at_work(self, run: Run) -> Run:
+        """The run, moved on to the first optimiser that has not finished, or to the last."""
+        while self.stage_ended(run) and run.stage + 1 < len(self.optimizers):
+            run = replace(self.judged(run), stage=run.stage + 1, state=None)
+        return run
 
     def step(self, run: Run) -> Run:
-        optimizer = self.optimizers[run.stage]
-        # A line search compares losses, so its points and weights may change only at a redraw.
-        searching = isinstance(optimizer, QuasiNewton)
-        if run.state is None or (self.redraw and run.step % self.redraw.every == 0):
-            run = self._redrawn(run, searching)
-        elif self._has_batches and (
-            not searching or (not self.redraw and run.step % JUDGE_EVERY == 0)
-        ):
-            run = self._redrawn(run, searching, tables_only=True)
-        elif not searching:
-            run = replace(run, weights=(self.weights(run) * run.factors).tolist())
-
+        run = self.prepared(run)
         points = self._on_device(run.points)
         theta, state = self._steppers[run.stage](run.theta, run.state, points, run.weights)
-        run = replace(run, theta=theta, state=state)
+        return self.concluded(replace(run, theta=theta, state=state))
+
+    def prepared(self, run: Run) -> Run:
+        """The run, with the points and weights for its next step."""
+        # A line search compares losses, so its points and weights may change only at a redraw.
+        searching = self.searches(run)
+        if run.state is None or (self.redraw and run.step % self.redraw.every == 0):
+            return self._redrawn(run, searching)
+        if self._has_batches and (
+            not searching or (not self.redraw and run.step % JUDGE_EVERY == 0)
+        ):
+            return self._redrawn(run, searching, tables_only=True)
+        return (
+            run if searching else replace(run, weights=(self.weights(run) * run.factors).tolist())
+        )
+
+    def concluded(self, run: Run) -> Run:
+        """The run after the optimiser has moved it: balanced and judged if due, and a step on."""
+        searching, reason = self.searches(run), run.state and run.state.stop_reason
         run = replace(run if searching else self._balanced(run), step=run.step + 1)
-        if state.stop_reason and state.stop_reason != NOT_FINITE and self.redraw:
+        if reason and reason != NOT_FINITE and self.redraw:
             # It may have run out of things to learn from these points only: go on if the fresh
             # loss has at least halved since the last look.
             run = self.judged(run)
             if run.scores[-1] < 0.5 * min(run.scores[:-1], default=np.inf):
                 run = self._redrawn(run, searching)
-        return self.judged(run) if run.step % JUDGE_EVERY == 0 else run
+        is_due = run.step % JUDGE_EVERY == 0 and (searching or not self.keep_last)
+        return self.judged(run) if is_due else run
+
+    def searches(self, run: Run) -> bool:
+        return isinstance(self.optimizers[run.stage], QuasiNewton)
 
     def weights(self, run: Run) -> np.ndarray:
         """Of each result, before balancing."""
@@ -144,7 +171,7 @@ class Trainer:
 
         losses = self.losses(run.theta, self.fresh)
         best = run.best
-        if best is None or score(losses) <= score(best[1]):
+        if best is None or self.keep_last or score(losses) <= score(best[1]):
             best = run.theta, losses, self.losses(run.theta, run.points or self.fresh)
         return replace(run, best=best, scores=(*run.scores, score(losses)))
 
@@ -154,7 +181,7 @@ class Trainer:
         if points is None:
             points = draw(loss, [self.seed, 1, run.step], independent=independent)
         elif tables_only:
-            points = next_batches(loss, [self.seed, 1, run.step], points)
+            points = next_batches(loss, self.seed, run.step, points)
         elif self.redraw:
             if self._add_points and run.doublings < MOST_DOUBLINGS and self._overfitted(run):
                 run = replace(run, doublings=run.doublings + 1)

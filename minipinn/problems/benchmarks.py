@@ -67,11 +67,14 @@ def kdv(dispersion: float = 0.022**2) -> Example:
     return Example(problem, spectral.kdv(dispersion), {})
 
 
-def gray_scott_equations(u: Any, v: Any, x: Any, y: Any, t: Any) -> tuple[Any, Any]:
+def gray_scott_equations(
+    u: Any, v: Any, x: Any, y: Any, t: Any, pace: float = 1.0
+) -> tuple[Any, Any]:
+    """The two residuals. `pace` multiplies every rate."""
     reaction = 1000 * u * v**2
     return (
-        d(u, t) - 0.2 * (d(u, x, 2) + d(u, y, 2)) - 40 * (1 - u) + reaction,
-        d(v, t) - 0.1 * (d(v, x, 2) + d(v, y, 2)) + 100 * v - reaction,
+        d(u, t) - pace * (0.2 * (d(u, x, 2) + d(u, y, 2)) + 40 * (1 - u) - reaction),
+        d(v, t) - pace * (0.1 * (d(v, x, 2) + d(v, y, 2)) - 100 * v + reaction),
     )
 
 

@@ -127,11 +127,8 @@ class Region:
             raise ValueError(f"count must be a whole number, zero or more, not {count!r}.")
         rng = np.random.default_rng(seed)
         if self._slots:
-            points = self._sample_finite(count, rng)
-        else:
-            points = self._sample_dense(count, rng, independent)
-        names = [*self._extents, *(NORMAL + name for name in self._normals)]
-        return {name: points[name] for name in names}
+            return self._sample_finite(count, rng)
+        return self._in_order(self._sample_dense(count, rng, independent))
 
     def _sample_dense(self, count: int, rng: np.random.Generator, independent: bool) -> Columns:
         following = unit_cube(self._inputs, rng, independent)
@@ -155,7 +152,16 @@ class Region:
             raise ValueError(f"{self} is empty.")
         rest = rng.choice(self.size, count % self.size, replace=False)
         rows = np.append(np.arange(count - len(rest)) % self.size, rest)
-        return self._place_slots(self._kept_slots[rows] if self._rejects else rows)[0]
+        return self._rows(rows)
+
+    def _rows(self, rows: np.ndarray) -> Columns:
+        """These points of a finite region, by number."""
+        return self._in_order(
+            self._place_slots(self._kept_slots[rows] if self._rejects else rows)[0]
+        )
+
+    def _in_order(self, points: Columns) -> Columns:
+        return {n: points[n] for n in [*self._extents, *(NORMAL + name for name in self._normals)]}
 
     def _place_slots(self, slots: np.ndarray) -> Candidates:
         assert self._slots

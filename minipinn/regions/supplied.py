@@ -50,6 +50,9 @@ class Points(Region):
         rows = (unit[:, 0] * self._count).astype(int)
         return take(self._table, rows), np.ones(len(unit), dtype=bool)
 
+    def _rows(self, rows: np.ndarray) -> Columns:
+        return take(self._table, rows)
+
     def _holds(self, points: Columns, slack: Columns) -> np.ndarray:
         names = [name for name in self._table if name in points]
         found = np.zeros(length(points), dtype=bool)

@@ -10,12 +10,8 @@ They share `posing` (problems), `recipe` and `sizes` (settings), `training` and 
 """
 
 from minipinn.papers.coupled_net import benchmarks, depth, high_frequency, high_range, spectral_bias
+from minipinn.papers.experiment import in_order
 
-EXPERIMENTS = sorted(
-    (
-        experiment
-        for part in (depth, high_frequency, high_range, benchmarks, spectral_bias)
-        for experiment in part.EXPERIMENTS
-    ),
-    key=lambda experiment: (len(experiment.id), experiment.id),
+EXPERIMENTS = in_order(
+    part.EXPERIMENTS for part in (depth, high_frequency, high_range, benchmarks, spectral_bias)
 )

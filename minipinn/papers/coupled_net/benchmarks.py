@@ -45,6 +45,7 @@ PRINTED = {
         "ModifiedMLP": [6.88e-4, 5.37e-5, 1.43e-4, 6.13, 1.96e-3, 7.42e-2],
     }.items()
 }
+CONTROL = "plain MLP"
 CHOICES = (
     "The paper gives settings only for CoupledNet, whose output we divide by its depth. The "
     "rivals' follow jaxpi where it has some, and CoupledNet's otherwise. Gray–Scott's error is "
@@ -68,11 +69,19 @@ def _rival(net: str, problem: str) -> Training:
 
 
 def _runs(preset: str) -> dict[Any, Training]:
-    return {(net, name): sized(_rival(net, name), preset) for name in COUPLED for net in PRINTED}
+    runs = {(net, name): sized(_rival(net, name), preset) for name in COUPLED for net in PRINTED}
+    for name in COUPLED:
+        if (run := runs["ModifiedMLP", name]).frequency < 1:  # is it still a hard problem?
+            periodic = run.periodic and (None, *run.periodic[1:])
+            plain: Any = dict.fromkeys(["factorise", "balancing", "causal"])
+            runs[CONTROL, name] = replace(run, net="MLP", periodic=periodic, **plain)
+    return runs
 
 
 def _errors(results: Results) -> dict[str, Any]:
-    errors = {net: {name: results[net, name]["error"] for name in COUPLED} for net in PRINTED}
+    errors: dict[str, Any] = {}
+    for (net, name), result in results.items():
+        errors.setdefault(net, {})[name] = result["error"]
     return errors | {"a constant": {"hjb": results["CoupledNet", "hjb"]["error of a constant"]}}
 
 
@@ -83,7 +92,11 @@ def _wins(problem: str, rivals: tuple[str, ...], ours: dict[str, Any]) -> bool:
 def _draw_table(results: Results) -> list[Curves]:
     ours = _errors(results)
     rows = lambda numbers: {net: list(numbers[net].values()) for net in PRINTED}
-    panel = beside_the_paper(rows(ours), rows(PRINTED), list(COUPLED), "relative L2 error")
+    columns = [name.replace("-", "-\n") for name in COUPLED]
+    panel = beside_the_paper(rows(ours), rows(PRINTED), columns, "relative L2 error")
+    if control := ours.get(CONTROL):
+        places = np.array([list(COUPLED).index(name) + 0.3 for name in control])
+        panel.series.append(Series(places, np.array([*control.values()]), CONTROL, "dots", 3))
     across_hjb = list(COUPLED).index("hjb") + np.array([-0.4, 0.4])
     constant = np.full(2, ours["a constant"]["hjb"])
     panel.series.append(Series(across_hjb, constant, "a constant", "dashed", None))

@@ -115,7 +115,7 @@ FIG2 = Experiment(
 
 # Figure 3
 
-MLPS = {"MLP": None, "MLP, Fourier 1": 1.0, "MLP, Fourier 10": 10.0}
+MLPS = {"MLP": None, "MLP, Fourier 10": 10.0}
 TRAINED: dict[str, dict[str, Any]] = {n: {"net": "MLP", "fourier": m} for n, m in MLPS.items()}
 TRAINED |= {"ResNet": {"net": "ResNet"}, "CoupledNet": {"net": "CoupledNet"}}
 DEPTHS = {"quick": (5, 20), "medium": (5, 20, 50), "paper": (5, 10, 20, 30, 40, 50)}
@@ -207,7 +207,7 @@ FIG3 = Experiment(
         ),
     ],
     _draw_errors,
-    choices="The depths, the Fourier scales, a decay of 0.9 in each fifth of the run, and no "
+    choices="The depths, the Fourier scale, a decay of 0.9 in each fifth of the run, and no "
     "output constraint. To miss the fast sine altogether scores about 0.24.",
 )
 

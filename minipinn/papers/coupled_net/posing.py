@@ -5,7 +5,7 @@ Every condition has weight one. Initial and boundary losses are taken on the ref
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,15 +59,16 @@ def posed(name: str, frequency: float, grid: int) -> Posed:
 
 
 @cache
-def gray_scott_reference(windows: int, grid: int) -> list[Columns]:
+def gray_scott_reference(windows: int, frequency: float, grid: int) -> list[Columns]:
     """The reference in each window of time, with t counted from the window's start."""
     frames = windows * FRAMES_IN_A_WINDOW
-    whole = spectral.gray_scott(grid, end=FRAME * (frames - 1), frames=frames)
+    whole = spectral.gray_scott(grid, end=frequency * FRAME * (frames - 1), frames=frames)
+    whole["t"] /= frequency  # the same pattern, forming more slowly
     parts = {name: np.split(column, windows) for name, column in whole.items()}
     return [{n: parts[n][0 if n == "t" else k] for n in parts} for k in range(windows)]
 
 
-def gray_scott_window(exact: Columns, earlier: mp.Solution | None) -> Posed:
+def gray_scott_window(exact: Columns, frequency: float, earlier: mp.Solution | None) -> Posed:
     """One window. It starts from the initial condition, or from where the `earlier` one ended."""
     first = exact["t"] == 0
     x, y = exact["x"][first], exact["y"][first]
@@ -81,7 +82,7 @@ def gray_scott_window(exact: Columns, earlier: mp.Solution | None) -> Posed:
         torus,
         {"u": list(inputs), "v": list(inputs)},
         {
-            "pde": mp.Condition(torus, benchmarks.gray_scott_equations),
+            "pde": mp.Condition(torus, partial(benchmarks.gray_scott_equations, pace=frequency)),
             "initial": mp.Observations({"x": x, "y": y, "t": 0 * x, **{n: begin[n] for n in "uv"}}),
         },
         definitions=inputs,

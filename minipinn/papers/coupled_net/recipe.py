@@ -81,6 +81,7 @@ class Recipe(Run):
             "redraw": mp.Redraw(every=1, adaptive=False, independent=True),
             "weighting": weighting,
             "scale": False,
+            "keep": "last",
             "dtype": "float32",
             "seed": self.seed,
         }

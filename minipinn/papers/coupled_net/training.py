@@ -19,7 +19,7 @@ from minipinn.papers.coupled_net.posing import (
     posed,
 )
 from minipinn.papers.coupled_net.recipe import Recipe
-from minipinn.papers.runs import Result, Workplace, solve_or_raise
+from minipinn.papers.runs import Result, Workplace, uninterrupted
 from minipinn.pinn import archive
 
 CURVE_POINTS = 100  # of a loss curve
@@ -44,9 +44,14 @@ class Training(Recipe):
 
     def _window_by_window(self, place: Workplace) -> Result:
         assert self.windows
-        references, predictions, solution = gray_scott_reference(self.windows, self.grid), [], None
+        references, predictions, solution = (
+            gray_scott_reference(self.windows, self.frequency, self.grid),
+            [],
+            None,
+        )
         for number, exact in enumerate(references):
-            solution, _ = self._train(gray_scott_window(exact, solution), place, f"window{number}")
+            task = gray_scott_window(exact, self.frequency, solution)
+            solution, _ = self._train(task, place, f"window{number}")
             predictions.append(_predicted(solution, exact))
         assert solution
         whole, predicted = _joined(references), _joined(predictions)
@@ -54,9 +59,9 @@ class Training(Recipe):
         return self._scores(solution, whole, predicted)
 
     def _train(self, task: Posed, place: Workplace, name: str) -> tuple[mp.Solution, Result]:
-        """The solution at the last step, which is what the paper reports, and the looks."""
-        last, log = place.folder / f"{name}-last.npz", place.folder / f"{name}-looks.npz"
-        options = self.options(task) | {"device": place.device, "progress": place.progress}
+        """The solution, and what the looks saw. Both survive an interruption."""
+        log = place.folder / f"{name}-looks.npz"
+        options: Any = self.options(task) | {"device": place.device, "progress": place.progress}
         due = {self.steps * (n + 1) // self.looks for n in range(self.looks)}
 
         def look(step: int, solution: mp.Solution) -> None:
@@ -66,24 +71,22 @@ class Training(Recipe):
         def watch(progress: Any) -> None:
             if progress.step in due:
                 look(progress.step, progress.solution)
-            if progress.step == self.steps:
-                progress.solution.save(last)
 
         if self.looks and not log.exists():
-            look(0, solve_or_raise(task.problem, **options | {"max_seconds": 0, "progress": False}))
-        if not last.exists():
-            with warnings.catch_warnings():  # here, to diverge is a result and not a fault
-                warnings.filterwarnings("ignore", "training stopped: not finite")
-                checkpoint = place.folder / f"{name}-checkpoint.npz"
-                best = solve_or_raise(
-                    task.problem, checkpoint=checkpoint, callback=watch, **options
-                )
-            if not last.exists():
-                best.save(last)
+            look(
+                0,
+                uninterrupted(
+                    mp.solve(task.problem, **options | {"max_seconds": 0, "progress": False})
+                ),
+            )
+        with warnings.catch_warnings():  # here, to diverge is a result and not a fault
+            warnings.filterwarnings("ignore", "training stopped: not finite")
+            checkpoint = place.folder / f"{name}-checkpoint.npz"
+            last = uninterrupted(
+                mp.solve(task.problem, checkpoint=checkpoint, callback=watch, **options)
+            )
         looks = list(_read_looks(log).values())
-        return mp.load(last), {
-            key: np.array([each[key] for each in looks]) for key in [*looks, {}][0]
-        }
+        return last, {key: np.array([each[key] for each in looks]) for key in [*looks, {}][0]}
 
     def _look(self, task: Posed, net: Any, solution: mp.Solution) -> Result:
         count = len(task.exact["u"])

@@ -1,0 +1,230 @@
+"""Sections 3, 9 and 10: the same tiny network, trained on data and on an equation."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minipinn.papers.basis_collapse.drawing import (
+    fits,
+    maps,
+    median,
+    median_seed,
+    prediction,
+    seed_dots,
+)
+from minipinn.papers.basis_collapse.equations import parabola, task
+from minipinn.papers.basis_collapse.tasks import grid
+from minipinn.papers.basis_collapse.training import Fits, at_each_preset
+from minipinn.papers.experiment import Criterion, Experiment, Results, within
+from minipinn.plot import Curves, Map, Series
+
+AT_SCALE = 1e-3  # the paper speaks of losses "at scale" 1e-4
+SOURCES = {"data": "mse", "equation": "equation"}
+SHOCKS = (
+    "The paper gives no initial or boundary values. Ours are those of an exact travelling shock, "
+    "which is a single tanh, and so as easy as a shock can be. Errors are on a grid, in scaled "
+    "units."
+)
+SPOTS = (
+    "The paper gives no initial or boundary values, nor a diffusivity. Ours are those of two exact "
+    "Gaussian spots, with diffusivity 0.05. Errors are on a grid, in scaled units."
+)
+
+
+def _medians(results: Results) -> dict[str, Any]:
+    return {
+        "median mse": {name: median(result) for name, result in results.items()},
+        "median relative L2": {
+            name: median(result, "relative L2") for name, result in results.items()
+        },
+        "parameters": {name: result["parameters"] for name, result in results.items()},
+    }
+
+
+def _at_scale(name: str, ours: dict[str, Any]) -> bool:
+    return ours["median mse"][name] < AT_SCALE
+
+
+def _tiny(name: str, width: int, source: str) -> Fits:
+    return Fits(name, width, 4, loss=SOURCES[source], seeds=8)
+
+
+def _draw_slices(results: Results) -> list[Map]:
+    given = task(results["data"]["settings"]["task"])
+    panels = []
+    for source, result in results.items():
+        for time, field in zip((0.0, 0.5), [*given.fields, "u"], strict=False):
+            title = f", t = {time:g}, from {source}"
+            panels += maps(title, result, np.isclose(given.data["t"], time), ("x", "y"), field)
+    return panels
+
+
+def _cube(number: int, name: str, width: int, what: str, printed: float) -> Experiment:
+    return Experiment(
+        f"basis-collapse/fig{number}",
+        f"A ({width}, 4) network resolves {what}, with an MSE of order 1e-4.",
+        at_each_preset({source: _tiny(name, width, source) for source in SOURCES}),
+        _medians,
+        [
+            Criterion(
+                f"from the {source}, the median MSE is under 1e-3", partial(_at_scale, source)
+            )
+            for source in SOURCES
+        ],
+        _draw_slices,
+        {"mse": printed},
+        SPOTS if "spots" in name else SHOCKS,
+    )
+
+
+def _against_large(number: int, name: str, what: str) -> Experiment:
+    large = Fits(name, 20, 8, None, loss="equation", optimizer="Adam", seeds=4)
+    return Experiment(
+        f"basis-collapse/table{number}",
+        f"On {what}, the tiny network has a far lower error than a conventional large one.",
+        at_each_preset({"tiny": _tiny(name, 4, "equation"), "large": large}),
+        _medians,
+        [
+            Criterion("the tiny network reaches an MSE under 1e-3", partial(_at_scale, "tiny")),
+            Criterion(
+                "its MSE is a tenth of the large one's",
+                lambda ours: ours["median mse"]["tiny"] < ours["median mse"]["large"] / 10,
+            ),
+        ],
+        lambda results: [seed_dots("From the equation, each seed", {"": results})],
+        choices="Our copy of the paper lacks this table's body. The large network is Raissi's for "
+        "Burgers, 8 layers of 20, trained by Adam on the same batches. " + SHOCKS,
+    )
+
+
+# Table 3, and Figures 15 and 16
+
+_small = partial(Fits, width=4, depth=2, seeds=16)
+PARABOLAS = {"regress": _small("exact")} | {
+    form: _small(form, loss="equation")
+    for form in ("exact", "ode1", "ode2", "pde1", "pde2", "pde1-as-printed")
+}
+SOUND = list(PARABOLAS)[:-1]
+PARABOLA_CHOICES = (
+    "Inputs, labels and residuals are scaled. ode2 gives y(0) and y′(0). pde2, which the paper "
+    "leaves out, is Poisson's equation. Its initial condition for pde1 has +17 where +1 is right."
+)
+
+
+def _beyond(name: str) -> dict[str, np.ndarray]:
+    """Twice as far as the data, each way."""
+    if name.startswith("pde"):
+        return grid(x=np.linspace(-8, 8, 81), t=np.linspace(-8, 8, 81))
+    return {"x": np.linspace(-10, 10, 201)}
+
+
+def _extrapolation(results: Results) -> dict[str, Any]:
+    def outside(name: str, result: Any) -> float:
+        points, seeds = _beyond(name), range(len(result["mse"]))
+        errors = np.array([prediction(result, seed, **points) for seed in seeds]) - parabola(
+            **points
+        )
+        return float(np.median(np.mean(errors**2, axis=1)))
+
+    return {
+        "median mse": {name: median(result) for name, result in results.items()},
+        "how many times larger, out to twice as far": {
+            name: outside(name, result) / median(result, "unscaled mse")
+            for name, result in results.items()
+        },
+    }
+
+
+def _draw_lines(results: Results) -> list[Curves]:
+    x = _beyond("ode1")["x"]
+    shown = lambda *names: {name: (results[name], median_seed(results[name])) for name in names}
+    return [
+        fits("From values, median seed", x, parabola(x), shown("regress", "exact")),
+        fits("From an ODE, median seed", x, parabola(x), shown("ode1", "ode2")),
+    ]
+
+
+def _draw_squares(results: Results) -> list[Any]:
+    points, panels, lines = _beyond("pde1"), list[Any](), []
+    diagonal = np.linspace(-8, 8, 101)
+    for colour, (name, result) in enumerate(results.items()):
+        error = abs(prediction(result, median_seed(result), **points) - parabola(**points))
+        colours = {"cmap": "viridis", "vmin": -2, "vmax": 2}
+        title = f"{name}, trained on [−4, 4]²"
+        panels.append(
+            Map(
+                points["x"],
+                points["t"],
+                np.log10(error),
+                "x",
+                "t",
+                "log₁₀ |error|",
+                title,
+                colours=colours,
+            )
+        )
+        along = prediction(result, median_seed(result), x=diagonal, t=diagonal)
+        lines.append(Series(diagonal, along, name, "line", colour))
+    lines.append(Series(diagonal, parabola(diagonal, diagonal), "exact", "dashed", None))
+    return [*panels, Curves(lines, "x = t", "y", "Along the diagonal")]
+
+
+def _extrapolating(number: int, what: str, names: list[str], draw: Any) -> Experiment:
+    return Experiment(
+        f"basis-collapse/fig{number}",
+        f"A parabola posed as {what} is fitted well inside its domain, and not at all beyond it.",
+        at_each_preset({name: PARABOLAS[name] for name in names}),
+        _extrapolation,
+        [
+            Criterion(
+                "inside, every median MSE is under 1e-3",
+                lambda ours: all(_at_scale(name, ours) for name in names),
+            ),
+            Criterion(
+                "out to twice as far, each is a hundred times larger",
+                lambda ours: min(ours["how many times larger, out to twice as far"].values()) > 100,
+            ),
+        ],
+        draw,
+        choices=PARABOLA_CHOICES,
+    )
+
+
+EXPERIMENTS = [
+    _cube(1, "front", 4, "a shock of the scalar Burgers equation in two dimensions", 2.18e-4),
+    _cube(2, "vector-front", 4, "the vector Burgers equation in two dimensions", 5.27e-4),
+    _cube(13, "equal-spots", 4, "heat spreading from two equal spots", 3.24e-4),
+    _cube(14, "unequal-spots", 8, "heat spreading from two unequal spots", 5.81e-4),
+    _against_large(1, "front", "the scalar Burgers equation"),
+    _against_large(2, "vector-front", "the vector Burgers equation"),
+    Experiment(
+        "basis-collapse/table3",
+        "One (4, 2) network learns a parabola about equally well from data, a formula, an ODE or "
+        "a PDE.",
+        at_each_preset(PARABOLAS),
+        _medians,
+        [
+            Criterion(
+                "every form's median MSE is under the paper's largest",
+                lambda ours: max(ours["median mse"][name] for name in SOUND) < 1.201e-3,
+            ),
+            Criterion(
+                "each is within ten times that from data",
+                lambda ours: all(
+                    within(10, ours["median mse"][name], ours["median mse"]["regress"])
+                    for name in SOUND
+                ),
+            ),
+        ],
+        lambda results: [
+            seed_dots(
+                "Each seed", {"": {n.replace("-as-", ",\nas "): r for n, r in results.items()}}
+            )
+        ],
+        {"mse, for five of six forms in our copy": [1.85e-4, 1.201e-3, 2.03e-4, 4.76e-4, 4.94e-4]},
+        PARABOLA_CHOICES,
+    ),
+    _extrapolating(15, "data, a formula or an ODE", SOUND[:4], _draw_lines),
+    _extrapolating(16, "a PDE", SOUND[4:], _draw_squares),
+]

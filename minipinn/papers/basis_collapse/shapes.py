@@ -1,0 +1,211 @@
+"""Sections 6 and 8: how wide and how deep a network must be, for a curve of so many pieces."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minipinn.papers.basis_collapse.drawing import best_seed, fits, median, seed_dots
+from minipinn.papers.basis_collapse.tasks import CURVES
+from minipinn.papers.basis_collapse.training import Fits, at_each_preset
+from minipinn.papers.experiment import Criterion, Experiment, Results, within
+from minipinn.plot import Curves
+
+GOOD = 1e-4  # the paper's own mark of a good fit
+X = np.linspace(-1, 1, 201)
+CHOICES = (
+    "The curves are ours, with the paper's numbers of pieces. It shows the best of many runs, so "
+    'the criteria are on the best seed, with its penalty as printed; "signed" is our repair.'
+)
+
+
+def _sweep(
+    shapes: dict[str, list[tuple[int, int]]], penalties: tuple[str, ...] = ("paper", "signed")
+) -> Any:
+    return at_each_preset({
+        (curve, penalty, f"({width}, {depth})"): Fits(curve, width, depth, penalty)
+        for curve, sizes in shapes.items()
+        for penalty in penalties
+        for width, depth in sizes
+    })  # fmt: skip
+
+
+def _nested(results: Results) -> dict[str, Any]:
+    """By curve, then penalty, then shape."""
+    tree: dict[str, Any] = {}
+    for (curve, penalty, shape), result in results.items():
+        tree.setdefault(curve, {}).setdefault(penalty, {})[shape] = result
+    return tree
+
+
+def _errors(results: Results) -> dict[str, Any]:
+    summaries = {"best": lambda result: result["mse"].min(), "median": median}
+    return {
+        f"{curve}, {penalty}, {name} mse": {shape: summary(r) for shape, r in by_shape.items()}
+        for curve, by_penalty in _nested(results).items()
+        for penalty, by_shape in by_penalty.items()
+        for name, summary in summaries.items()
+    }
+
+
+def _best(ours: dict[str, Any], curve: str) -> list[float]:
+    return list(ours[f"{curve}, paper, best mse"].values())
+
+
+def _deep_is_worse(curve: str, ours: dict[str, Any]) -> bool:
+    wide, deep = _best(ours, curve)
+    return deep > wide
+
+
+def _draw(results: Results) -> list[Curves]:
+    panels = []
+    for curve, by_penalty in _nested(results).items():
+        shown = {
+            shape: (result, best_seed(result)) for shape, result in by_penalty["paper"].items()
+        }
+        panels.append(fits(f"{curve}: the best seed of each shape", X, CURVES[curve](X), shown))
+        panels.append(seed_dots(f"{curve}: each seed", by_penalty, x_label="(width, depth)"))
+    return panels
+
+
+# Figure 12
+
+PIECES, SUCCESS = ("three-pieces", "six-pieces"), 0.02
+NARROW = {
+    (curve, f"width {width}", str(depth)): Fits(
+        curve, width, depth, activation="relu", loss="mae", steps=20_000, seeds=113
+    )
+    for curve in PIECES
+    for width in (2, 5)
+    for depth in (2, 4, 8)
+}
+
+
+def _successes(results: Results) -> dict[str, Any]:
+    return {
+        f"{curve}, {width}, share of successes by depth": {
+            depth: np.mean(result["mae"] <= SUCCESS) for depth, result in by_depth.items()
+        }
+        for curve, by_width in _nested(results).items()
+        for width, by_depth in by_width.items()
+    }
+
+
+def _rate_at_most(limit: float, curves: tuple[str, ...], width: int, ours: dict[str, Any]) -> bool:
+    rates = [ours[f"{curve}, width {width}, share of successes by depth"] for curve in curves]
+    return all(rate <= limit for by_depth in rates for rate in by_depth.values())
+
+
+def _draw_narrow(results: Results) -> list[Curves]:
+    panels = []
+    for curve, by_width in _nested(results).items():
+        best = {w: min(each.values(), key=lambda r: r["mae"].min()) for w, each in by_width.items()}
+        shown = {width: (result, best_seed(result, "mae")) for width, result in best.items()}
+        panels.append(fits(f"{curve}: the best seed", X, CURVES[curve](X), shown))
+        panels.append(seed_dots(f"{curve}: each seed", by_width, "mae", "depth"))
+    return panels
+
+
+EXPERIMENTS = [
+    Experiment(
+        "basis-collapse/fig8",
+        "On a symmetric curve of eight pieces, (4, 2) is as accurate as (8, 1), and anything "
+        "narrower loses features.",
+        _sweep({"sym": [(8, 1), (4, 2), (3, 2)]}),
+        _errors,
+        [
+            Criterion(
+                "(8, 1) and (4, 2) are within a factor of two",
+                lambda ours: within(2, *_best(ours, "sym")[:2]),
+            ),
+            Criterion(
+                "(3, 2) is over twice as bad as (4, 2)",
+                lambda ours: _best(ours, "sym")[2] > 2 * _best(ours, "sym")[1],
+            ),
+            Criterion(
+                "(8, 1) and (4, 2) both reach the paper's 1e-4",
+                lambda ours: max(_best(ours, "sym")[:2]) <= GOOD,
+            ),
+        ],
+        _draw,
+        choices=CHOICES,
+    ),
+    Experiment(
+        "basis-collapse/fig9",
+        "At depth 2, the symmetric curve needs width 4, and the asymmetric one of nine pieces "
+        "needs width 9.",
+        _sweep({"sym": [(2, 2), (3, 2), (4, 2), (6, 2)], "asym": [(4, 2), (6, 2), (9, 2)]}),
+        _errors,
+        [
+            Criterion(
+                "on sym, width 4 is within twice the error of width 6",
+                lambda ours: _best(ours, "sym")[2] < 2 * _best(ours, "sym")[3],
+            ),
+            Criterion(
+                "and widths 2 and 3 are over twice as bad as width 4",
+                lambda ours: min(_best(ours, "sym")[:2]) > 2 * _best(ours, "sym")[2],
+            ),
+            Criterion(
+                "on asym, widths 4 and 6 are over twice as bad as width 9",
+                lambda ours: min(_best(ours, "asym")[:2]) > 2 * _best(ours, "asym")[2],
+            ),
+        ],
+        _draw,
+        choices=CHOICES,
+    ),
+    Experiment(
+        "basis-collapse/fig10",
+        "At width 4, a second layer is enough for the symmetric curve, but no depth fits the "
+        "asymmetric one.",
+        _sweep({curve: [(4, 1), (4, 2), (4, 4), (4, 10)] for curve in ("sym", "asym")}, ("paper",)),
+        _errors,
+        [
+            Criterion(
+                "on sym, depth 2 is over twice as good as depth 1",
+                lambda ours: _best(ours, "sym")[0] > 2 * _best(ours, "sym")[1],
+            ),
+            Criterion(
+                "and within twice the error of any deeper network",
+                lambda ours: _best(ours, "sym")[1] < 2 * min(_best(ours, "sym")[2:]),
+            ),
+            Criterion(
+                "on asym, no depth reaches the paper's 1e-4",
+                lambda ours: min(_best(ours, "asym")) > GOOD,
+            ),
+        ],
+        _draw,
+        choices=CHOICES,
+    ),
+    Experiment(
+        "basis-collapse/deep-against-wide",
+        "Even (4, 10) ends with a higher loss than (8, 1).",
+        _sweep({curve: [(8, 1), (4, 10)] for curve in ("sym", "asym")}, ("paper",)),
+        _errors,
+        [
+            Criterion(f"it does on {curve}", partial(_deep_is_worse, curve))
+            for curve in ("sym", "asym")
+        ],
+        _draw,
+        choices=CHOICES + " The paper does not say on which curve, so both are run.",
+    ),
+    Experiment(
+        "basis-collapse/fig12",
+        "Relu networks as wide as the approximation theorems ask do not train: width 2 never does, "
+        "and width 5 fits three pieces once in 113 runs and six pieces never.",
+        at_each_preset(NARROW),
+        _successes,
+        [
+            Criterion("width 2 never succeeds", partial(_rate_at_most, 0, PIECES, 2)),
+            Criterion(
+                "width 5 fits three pieces in at most 5% of runs",
+                partial(_rate_at_most, 0.05, PIECES[:1], 5),
+            ),
+            Criterion("it never fits six pieces", partial(_rate_at_most, 0, PIECES[1:], 5)),
+        ],
+        _draw_narrow,
+        {"three-pieces, width 5": round(1 / 113, 4), "six-pieces, width 5": 0, "width 2": 0},
+        "The curves, depths and steps are ours, and success is a mean absolute error of "
+        f"{SUCCESS}. "
+        "A failure to train would not refute a theorem that a network exists.",
+    ),
+]
