@@ -6,7 +6,7 @@ PYTEST = -m pytest -q -n auto --maxprocesses 8
 LEVELS = kernels fused replay
 DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py
 
-.PHONY: run test lint accuracy test-stand-in bench gpu-check clean
+.PHONY: run test lint accuracy test-stand-in bench records gpu-check clean
 
 run: .venv/installed-run
 	$(PY) -m minipinn solve burgers --max-seconds 90
@@ -36,6 +36,12 @@ test-stand-in: .venv/installed-test .venv-cupy/installed
 bench: .venv-peers/installed
 	.venv-peers/$(BIN)/python -m benchmarks.step
 	.venv-peers/$(BIN)/python -m benchmarks.launches
+	.venv-peers/$(BIN)/python -m benchmarks.many_seeds
+
+# The papers' records that ship with the package. Only the runs that are missing are made.
+records: .venv/installed-run
+	OPENBLAS_NUM_THREADS=1 $(PY) -m benchmarks.paper_records
+	$(PY) -m benchmarks.paper_costs
 
 # Installs nothing: it uses the Python that already has CuPy.
 gpu-check:

@@ -32,6 +32,7 @@ def make(experiment: Experiment, preset: str, folder: Path) -> dict[str, Any]:
         ", ".join(map(str, key if isinstance(key, tuple) else [key])): {
             **{name: value for name, value in run.settings.items() if name not in shared},
             "seconds": found[key]["seconds"],
+            **({"diverged": diverged} if (diverged := found[key].get("diverged")) else {}),
         }
         for key, run in runs.items()
     }

@@ -65,6 +65,11 @@ def uninterrupted(solution: Solution) -> Solution:
     return solution
 
 
+def has_diverged(solution: Solution) -> bool:
+    """Such a run is scored by its last finite parameters, and marked in the record."""
+    return solution.stop_reason.startswith("not finite")
+
+
 class Shelf:
     """Finished runs, one file each, under `folder/runs`."""
 

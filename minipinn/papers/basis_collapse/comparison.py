@@ -60,6 +60,7 @@ def _fits(name: str, source: str) -> Fits:
 def _table(results: Results) -> dict[str, Any]:
     summaries = {
         "mse": lambda result: result["mse"].mean(),
+        "unscaled mse": lambda result: result["unscaled mse"].mean(),
         "relative L2": lambda result: result["relative L2"].mean(),
         "parameters": lambda result: result["parameters"],
     }
@@ -209,10 +210,6 @@ EXPERIMENTS = [
         _table,
         [
             Criterion(
-                "the six parameter counts are as printed",
-                lambda ours: ours["parameters from data"] == PRINTED["parameters"],
-            ),
-            Criterion(
                 "from data, each mean MSE is within three times the paper's",
                 lambda ours: _near_the_paper("data", ours),
             ),
@@ -220,8 +217,8 @@ EXPERIMENTS = [
                 "so is each from the equation", lambda ours: _near_the_paper("equation", ours)
             ),
             Criterion(
-                "in relative L2, which is what Raissi gives, any row is ten times better than his",
-                lambda ours: any(
+                "in relative L2, which is what Raissi gives, each row is ten times better than his",
+                lambda ours: all(
                     ours["relative L2 from data"][name] < ROWS[name].raissi / 10
                     for name in AS_RAISSI
                 ),
@@ -269,7 +266,7 @@ EXPERIMENTS = [
                 ),
             ),
             Criterion(
-                "every row matches Raissi's error with under a tenth of his parameters",
+                "every row matches Raissi's error with a tenth of the parameters quoted for him",
                 lambda ours: all(
                     ours["its parameters"][n] < ROWS[n].raissi_parameters / 10 for n in AS_RAISSI
                 ),

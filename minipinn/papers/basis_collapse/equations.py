@@ -125,8 +125,8 @@ def _parabola_on_a_square(form: str) -> Task:
 # Table 4
 
 
-def _periodic(solve: Callable[[], Columns], end: float, equation: Function) -> Task:
-    """`equation(x, t, *fields)`, from the data's first values, with period 2 · `end`."""
+def _periodic(solve: Callable[[], Columns], end: float, order: int, equation: Function) -> Task:
+    """`equation(x, t, *fields)`, of this `order` in x, with period 2 · `end`."""
 
     def conditions(task: Task) -> dict[str, Any]:
         start, half = task.data["t"] == 0, task.half
@@ -137,7 +137,9 @@ def _periodic(solve: Callable[[], Columns], end: float, equation: Function) -> T
 
         def ends_agree(x: Any, t: Any, *fields: Any) -> list[Any]:
             scaled = [w / half[name] for w, name in zip(fields, task.fields, strict=True)]
-            return [mp.at(q, x=end) - q for w in scaled for q in (w, end * d(w, x))]
+            # Each derivative counts per unit of x, or the highest would drown the others.
+            derivatives = [d(w, x, k) for w in scaled for k in range(order)]
+            return [mp.at(each, x=end) - each for each in derivatives]
 
         def by_name(f: Function) -> Function:
             if task.fields == ["u"]:
@@ -203,15 +205,15 @@ BUILDERS: dict[str, Callable[[], Task]] = {
     "unequal-spots": partial(_in_a_cube, partial(spots, 0.5), _heat),
     **{form: partial(_parabola_on_a_line, form) for form in ("exact", "ode1", "ode2")},
     **{form: partial(_parabola_on_a_square, form) for form in ("pde1", "pde1-as-printed", "pde2")},
-    "allen-cahn": partial(_periodic, spectral.allen_cahn, 1, _allen_cahn),
-    "burgers": partial(_periodic, datasets.burgers_gaussian, 8, _advected(xx=-0.1)),
-    "burgers-sine": partial(_periodic, datasets.burgers_sine, 8, _advected(xx=-0.1)),
-    "kdv": partial(_periodic, datasets.kdv_sine, 20, _advected(xxx=1)),
+    "allen-cahn": partial(_periodic, spectral.allen_cahn, 1, 2, _allen_cahn),
+    "burgers": partial(_periodic, datasets.burgers_gaussian, 8, 2, _advected(xx=-0.1)),
+    "burgers-sine": partial(_periodic, datasets.burgers_sine, 8, 2, _advected(xx=-0.1)),
+    "kdv": partial(_periodic, datasets.kdv_sine, 20, 3, _advected(xxx=1)),
     "kuramoto-sivashinsky": partial(
-        _periodic, datasets.kuramoto_sivashinsky, 10, _advected(xx=1, xxxx=1)
+        _periodic, datasets.kuramoto_sivashinsky, 10, 4, _advected(xx=1, xxxx=1)
     ),
     "navier-stokes-substitute": _wake,
-    "schrodinger": partial(_periodic, datasets.schrodinger_soliton, 5, _schrodinger),
+    "schrodinger": partial(_periodic, datasets.schrodinger_soliton, 5, 2, _schrodinger),
     "schrodinger-modulus": _modulus,
 }
 

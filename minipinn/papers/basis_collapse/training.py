@@ -11,7 +11,7 @@ from minipinn.diagnostics import basis
 from minipinn.engine.tree import leaves
 from minipinn.papers.basis_collapse.equations import task
 from minipinn.papers.basis_collapse.tasks import Columns
-from minipinn.papers.runs import Result, Run, Workplace, uninterrupted
+from minipinn.papers.runs import Result, Run, Workplace, has_diverged, uninterrupted
 
 BATCH = 32
 SIGMA = {"paper": 0.01, "pair": 0.01, "signed": 0.1}
@@ -81,9 +81,8 @@ class Fits(Run):
                 device=place.device,
                 progress=place.progress,
             )
-        return self.scores(
-            [uninterrupted(each).params[",".join(problem.fields)] for each in solutions]
-        )
+        params = [uninterrupted(each).params[",".join(problem.fields)] for each in solutions]
+        return self.scores(params) | {"diverged": sum(map(has_diverged, solutions))}
 
     def scores(self, params: list[Any]) -> Result:
         """Of each seed. Mean errors are in the scaled units, whether or not training was."""

@@ -45,11 +45,17 @@ PRINTED = {
         "ModifiedMLP": [6.88e-4, 5.37e-5, 1.43e-4, 6.13, 1.96e-3, 7.42e-2],
     }.items()
 }
-CONTROL = "plain MLP"
+CONTROL = "MLP"
+SLOWER = (
+    "A `frequency` multiplies advection's speed, KdV's 1/√dispersion and all Gray–Scott's rates; "
+    "at ⅛, two windows span only the first 0.05 of the paper's two units of time."
+)
 CHOICES = (
-    "The paper gives settings only for CoupledNet, whose output we divide by its depth. The "
-    "rivals' follow jaxpi where it has some, and CoupledNet's otherwise. Gray–Scott's error is "
-    "the larger of u's and v's. The HJB instance and its 10,000 test points are ours."
+    "The paper gives settings only for CoupledNet, whose output we divide by its depth. The rivals "
+    "follow jaxpi where it has settings. Elsewhere they take CoupledNet's, with jaxpi's usual "
+    "depths and weight factorisation. Gray–Scott's error is the larger of u's and v's. The HJB "
+    f"instance and its 10,000 test points are ours. {SLOWER} There an MLP with the same embedding "
+    "and no weighting is a control."
 )
 
 
@@ -130,7 +136,7 @@ def _figure(number: int, problem: str, name: str) -> Experiment:
         ],
         _draw_fields,
         {"error": printed},
-        "The output is divided by the depth.",
+        f"The output is divided by the depth. {SLOWER}",
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import minipinn as mp
-from minipinn.diagnostics import derivative_norms
+from minipinn.diagnostics import derivative_norms, layer_singular_values
 from minipinn.papers.coupled_net.sizes import sized
 from minipinn.papers.coupled_net.training import Training
 from minipinn.papers.experiment import Criterion, Experiment, Results, rising, within
@@ -45,9 +45,19 @@ class Slopes(Run):
         return replace(self, seeds=min(steps, self.seeds))
 
     def execute(self, place: Workplace) -> Result:
-        look = self.depths, np.linspace(-1, 1, self.points), range(self.seeds)
-        return {
-            n: derivative_norms(partial(net, self.width), *look) for n, net in UNTRAINED.items()
+        x = np.linspace(-1, 1, self.points)
+        result: Result = {
+            name: derivative_norms(partial(net, self.width), self.depths, x, range(self.seeds))
+            for name, net in UNTRAINED.items()
+        }
+        deepest = {
+            name: UNTRAINED[name](self.width, self.depths[-1]) for name in ("MLP", "ResNet", PLAIN)
+        }
+        middle_layer = lambda net: layer_singular_values(net, net.init(1, 1), [0.5])[
+            net.depth // 2
+        ][0]
+        return result | {
+            "singular values": {name: middle_layer(net) for name, net in deepest.items()}
         }
 
 
@@ -74,11 +84,16 @@ def _draw_slopes(results: Results) -> list[Curves]:
             )
         return Curves(series, "depth", "mean |u′|, untrained", title, log=True, log_x=True)
 
+    spectra = [
+        Series(1 + np.arange(len(values)), values, name, "line", colour)
+        for colour, (name, values) in enumerate(result["singular values"].items())
+    ]
     return [
         panel("Three architectures", "MLP", "ResNet", PLAIN, CONSTRAINED),
         panel("The output constraint", PLAIN, CONSTRAINED, "CoupledNet, output / L"),
         panel("The permutation", PLAIN, PLAIN + UNPERMUTED, CONSTRAINED, CONSTRAINED + UNPERMUTED),
         panel("LayerNorm's fixed scale", PLAIN, "CoupledNet, γ = 1"),
+        Curves(spectra, "place", "singular value", "A middle layer's Jacobian, at x = ½", log=True),
     ]
 
 

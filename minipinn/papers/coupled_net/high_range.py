@@ -29,9 +29,12 @@ PRINTED = {
 }
 
 
+def _pirates(ours: dict[str, Any]) -> list[float]:
+    return [error for name, error in ours["error"].items() if name.startswith("PirateNet")]
+
+
 def _beats_pirates(ours: dict[str, Any], name: str) -> bool:
-    errors = ours["error"]
-    return all(errors[name] < errors[other] for other in errors if other.startswith("PirateNet"))
+    return ours["error"][name] < min(_pirates(ours))
 
 
 def _draw(results: Results) -> list[Map]:
@@ -60,6 +63,9 @@ EXPERIMENTS = [
                 lambda ours: _beats_pirates(ours, "CoupledNet 16"),
             ),
             Criterion("so does CoupledNet 8", lambda ours: _beats_pirates(ours, "CoupledNet 8")),
+            Criterion(
+                "every PirateNet's error is above 0.5", lambda ours: min(_pirates(ours)) > 0.5
+            ),
             Criterion(
                 "CoupledNet 16 is within twice the paper's error",
                 lambda ours: ours["error"]["CoupledNet 16"] < 2 * PRINTED["CoupledNet 16"],

@@ -14,7 +14,7 @@ from minipinn.papers.coupled_net.training import Training
 MEDIUM: dict[str, dict[str, Any]] = {
     "fast-ode": {"steps": 8000, "batch": 128, "width": 32, "frequency": 0.5},
     "high-frequency": {"steps": 10_000, "batch": 256, "frequency": 0.25, "grid": 256},
-    "high-range": {"steps": 8000, "batch": 256, "frequency": 0.5, "grid": 256},
+    "high-range": {"steps": 8000, "batch": 256, "frequency": 0.25, "grid": 256},
     "advection": {"steps": 16_000, "batch": 128, "frequency": 0.25},
     "allen-cahn": {"steps": 7000, "batch": 256},
     "burgers": {"steps": 16_000, "batch": 256},

@@ -16,11 +16,15 @@ OURS = "CoupledNet"
 POISSON = Training("two-scale-poisson", depth=2, width=64, steps=40_000, batch=128, looks=40)
 FAST = 13  # cycles across the interval: halfway between the solution's two waves
 SHARE = 0.1  # of an eigenvector's power
+EARLY = "mean fast share over the first tenth, once training has begun"
 CHOICES = (
     "The paper states neither the equation nor the training; we take the two-scale example of "
     "the work that it cites. The kernel is that of the output, on 256 points. An eigenvector "
     f"counts as fast once {SHARE:.0%} of its power lies above {FAST} cycles. PirateNet has one "
-    "block. Onsets are medians over seeds, and null means never; the maps show seed 0."
+    "block. Onsets are medians over seeds, and null means never; the maps show seed 0. "
+    "With zero biases, CoupledNet's LayerNorm sees a constant at x = 0, which puts a spike in an "
+    "eigenvector of the untrained kernel. We found that only after the runs, and added each "
+    "figure's second criterion, which looks at the trained network, as a control."
 )
 
 
@@ -39,13 +43,16 @@ def _fast_share(result: Result) -> np.ndarray:
 
 def _onsets(results: Results) -> dict[str, Any]:
     onsets: dict[str, list[float]] = {}
+    early: dict[str, list[float]] = {}
     for (net, _), result in results.items():
-        fast = result["look steps"][_fast_share(result) >= SHARE]
-        onsets.setdefault(net, []).append(float(fast[0]) if len(fast) else np.inf)
+        steps, shares = result["look steps"], _fast_share(result)
+        onsets.setdefault(net, []).append(min(steps[shares >= SHARE].astype(float), default=np.inf))
+        early.setdefault(net, []).append(shares[1 : 1 + max(len(steps) // 10, 1)].mean())
     return {
         "steps": result["settings"]["steps"],
         "onset": {net: np.median(steps) for net, steps in onsets.items()},
         "onset by seed": onsets,
+        EARLY: {net: np.median(shares) for net, shares in early.items()},
         "error by seed": {
             n: [r["error"] for (net, _), r in results.items() if net == n] for n in onsets
         },
@@ -81,7 +88,11 @@ def _rival_figure(number: int, net: str) -> Experiment:
             Criterion(
                 f"{net}'s onset is more than twice as late as CoupledNet's",
                 lambda ours: ours["onset"][net] > 2 * ours["onset"][OURS],
-            )
+            ),
+            Criterion(
+                f"early in training, {net}'s fast share is under half of CoupledNet's",
+                lambda ours: ours[EARLY][net] < ours[EARLY][OURS] / 2,
+            ),
         ],
         partial(_draw_spectra, net),
         choices=CHOICES,
@@ -115,7 +126,11 @@ EXPERIMENTS = [
             Criterion(
                 "one of them is fast within the first tenth of the run",
                 lambda ours: ours["onset"][OURS] <= ours["steps"] / 10,
-            )
+            ),
+            Criterion(
+                "that holds on average once training has begun, and not only at the start",
+                lambda ours: ours[EARLY][OURS] >= SHARE,
+            ),
         ],
         partial(_draw_spectra, OURS),
         choices=CHOICES,

@@ -19,7 +19,7 @@ from minipinn.papers.coupled_net.posing import (
     posed,
 )
 from minipinn.papers.coupled_net.recipe import Recipe
-from minipinn.papers.runs import Result, Workplace, uninterrupted
+from minipinn.papers.runs import Result, Workplace, has_diverged, uninterrupted
 from minipinn.pinn import archive
 
 CURVE_POINTS = 100  # of a loss curve
@@ -49,14 +49,16 @@ class Training(Recipe):
             [],
             None,
         )
+        diverged = False
         for number, exact in enumerate(references):
             task = gray_scott_window(exact, self.frequency, solution)
             solution, _ = self._train(task, place, f"window{number}")
             predictions.append(_predicted(solution, exact))
+            diverged |= has_diverged(solution)
         assert solution
         whole, predicted = _joined(references), _joined(predictions)
         whole["t"] += FRAME * FRAMES_IN_A_WINDOW * np.arange(self.windows).repeat(len(exact["t"]))
-        return self._scores(solution, whole, predicted)
+        return self._scores(solution, whole, predicted) | {"diverged": diverged}
 
     def _train(self, task: Posed, place: Workplace, name: str) -> tuple[mp.Solution, Result]:
         """The solution, and what the looks saw. Both survive an interruption."""
@@ -70,7 +72,11 @@ class Training(Recipe):
 
         def watch(progress: Any) -> None:
             if progress.step in due:
-                look(progress.step, progress.solution)
+                try:
+                    look(progress.step, progress.solution)
+                except KeyboardInterrupt:  # the run will resume after this step, so finish its look
+                    look(progress.step, progress.solution)
+                    raise
 
         if self.looks and not log.exists():
             look(
@@ -112,7 +118,7 @@ class Training(Recipe):
             "error": max(errors.values()),
             "error by field": errors,
             "error of a constant": float(exact["u"].std() / np.sqrt(np.mean(exact["u"] ** 2))),
-            "diverged": solution.stop_reason.startswith("not finite"),
+            "diverged": has_diverged(solution),
             "steps": np.array([stretch[-1] + 1 for stretch in stretches]),
             "losses": {
                 name: np.array([history[stretch].mean() for stretch in stretches], "f4")

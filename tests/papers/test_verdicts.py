@@ -1,0 +1,75 @@
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from minipinn import papers
+from minipinn.papers import records
+from minipinn.papers.experiment import Criterion, Experiment
+from minipinn.papers.runs import Run, Shelf
+from minipinn.plot import Curves, Series
+
+
+@dataclass(frozen=True)
+class Square(Run):
+    size: int
+    seed: int = 0
+    label = "square"
+
+    def execute(self, place):
+        return {"area": self.size**2 / 3}
+
+
+TOY = Experiment(
+    "toy/fig1",
+    "A claim.",
+    lambda preset: {"only": Square(1 if preset == "quick" else 10)},
+    lambda results: {"a": results["only"]["area"], "b": np.inf, "c": np.float32(1)},
+    [
+        Criterion("a", lambda ours: ours["a"] > 0),
+        Criterion("b", lambda ours: ours["b"] > 0),
+        Criterion("c", lambda ours: ours["c"] > 0, needs_full_size=True),
+    ],
+    lambda results: [Curves([Series(np.arange(2), np.arange(2))], "x", "y")],
+)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "full", "reduced"),
+    [
+        ((1, 1, 1), "reproduced", "holds"),
+        ((1, 1, 0), "partly", "holds"),
+        ((1, np.nan, 1), "partly", "partly holds"),
+        ((0, 0, 1), "partly", "does not hold"),
+        ((0, 0, 0), "not reproduced", "does not hold"),
+    ],
+)
+def test_the_verdict_follows_from_the_criteria_and_a_cut_run_gives_none(numbers, full, reduced):
+    ours = dict(zip("abc", numbers, strict=True))
+    assert TOY.judge(ours, "paper")["verdict"] == TOY.judge(ours, "medium")["verdict"] == full
+    cut = TOY.judge(ours, "quick")
+    assert (cut["verdict"], cut["at this size"]) == ("not tested at the paper's size", reduced)
+
+
+def test_a_record_is_strict_json_and_names_what_was_cut(tmp_path):
+    Shelf(tmp_path).finish(Square(1))
+    record = records.write(TOY, "quick", tmp_path)
+    text = (tmp_path / "toy-fig1-quick.json").read_text(encoding="utf-8")
+    assert json.loads(text, parse_constant=pytest.fail) == record
+    assert record["ours"] == {"a": 0.333, "b": None, "c": 1.0}
+    assert record["cut from the paper's settings"] == {"size": ["10 → 1"]}
+    assert record["hardware"][0]["numpy"] == np.__version__
+
+
+def test_a_run_with_other_settings_is_another_file():
+    names = {run.name for run in (Square(1), Square(1), Square(2), Square(1, seed=1))}
+    assert len(names) == 3 and Square(1).kind == Square(1, seed=1).kind
+
+
+def test_every_figure_and_table_has_an_id():
+    expected = [f"coupled-net/fig{n}" for n in range(2, 17)]
+    expected += [f"basis-collapse/fig{n}" for n in range(1, 18)]
+    expected += ["coupled-net/table1", "coupled-net/table2"]
+    expected += [f"basis-collapse/table{n}" for n in range(1, 5)]
+    assert set(expected) <= set(papers.EXPERIMENTS)
