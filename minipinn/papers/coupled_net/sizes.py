@@ -9,18 +9,18 @@ from typing import Any
 
 from minipinn.papers.coupled_net.training import Training
 
-# Each takes CoupledNet about three minutes. A `frequency` was lowered only where a trial of the cut
+# Each takes CoupledNet two to four minutes. A `frequency` was lowered only where a trial of the cut
 # CoupledNet, on another seed, resolved nothing; a plain MLP runs there too, as a control.
 MEDIUM: dict[str, dict[str, Any]] = {
     "fast-ode": {"steps": 8000, "batch": 128, "width": 32, "frequency": 0.5},
-    "high-frequency": {"steps": 10_000, "batch": 256, "frequency": 0.25, "grid": 256},
-    "high-range": {"steps": 8000, "batch": 256, "frequency": 0.25, "grid": 256},
+    "high-frequency": {"steps": 8000, "batch": 256, "frequency": 0.25, "grid": 256},
+    "high-range": {"steps": 6000, "batch": 256, "frequency": 0.25, "grid": 256},
     "advection": {"steps": 16_000, "batch": 128, "frequency": 0.25},
     "allen-cahn": {"steps": 7000, "batch": 256},
     "burgers": {"steps": 16_000, "batch": 256},
     "kdv": {"steps": 8000, "batch": 128, "frequency": 0.5},
-    "gray-scott": {"steps": 3000, "batch": 128, "frequency": 0.125, "windows": 2, "grid": 64},
-    "hjb": {"steps": 2500, "batch": 32, "width": 32},
+    "gray-scott": {"steps": 2500, "batch": 128, "frequency": 0.125, "windows": 2, "grid": 64},
+    "hjb": {"steps": 2000, "batch": 32, "width": 32},
 }
 MEDIUM_DEEPEST = {"kdv": 9}  # a third derivative through 32 blocks would leave too few steps
 MOST_DECAYS = 25  # the paper's longer schedules would spend most of a short run standing still
