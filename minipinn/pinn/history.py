@@ -29,11 +29,11 @@ class History:
         if self.loss.backend is CPU or len(self._waiting) >= UNFETCHED_STEPS:
             self.fetch()
 
-    def extend(self, before: Run, records: np.ndarray) -> None:
-        """Add the finite records of several steps, of which the first started from `before`."""
+    def extend(self, last: Run, records: np.ndarray) -> None:
+        """Add the finite records of several steps, of which the last started from `last`."""
         self.fetch()
-        self._rows[before.step :] = records[:, : self.width].copy()
-        self.last_finite = before
+        self._rows[last.step + 1 - len(records) :] = records[:, : self.width].copy()
+        self.last_finite = last
 
     def fetch(self) -> None:
         if not self._waiting:

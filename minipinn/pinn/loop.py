@@ -43,20 +43,27 @@ class Loop:
         )
         self._save_at = 0.0  # at once, so that a bad path costs no training
 
-    def train(
+    def train(self, run: Run, *how: Any) -> Solution:
+        """Advance the run until it stops, and make its solution."""
+        return self.finish(*self.advance(run, *how))
+
+    def advance(
         self,
         run: Run,
         started: float,
         max_seconds: float,
         callback: Callable[[Progress], Any] | None,
         bar: Bar,
-    ) -> Solution:
-        reason = None
+        share: float = 1.0,
+    ) -> tuple[Run, str]:
+        """The run where it stops, within this share of the time that is left, and the reason."""
+        now, reason = monotonic(), None
+        deadline = now + share * (started + max_seconds - now)
         try:
             while not reason:
                 self.save_if_due(run)
                 run, reason = self._ready(run)
-                if not reason and monotonic() - started >= max_seconds:
+                if not reason and monotonic() >= deadline:
                     reason = f"out of time: reached max_seconds={max_seconds:g}"
                 if reason:
                     break
@@ -71,9 +78,7 @@ class Loop:
         except KeyboardInterrupt:  # a second one, from here on, goes through
             reason = INTERRUPTED
         except Exception:
-            self._save_at = 0.0
-            with suppress(Exception):  # the first error is the one to tell of
-                self.save_if_due(run)
+            self.rescue(run)
             raise
         finally:
             done = self.progress(run, started)
@@ -82,7 +87,7 @@ class Loop:
                 self.fraction(run, done, max_seconds) if cut_short else 1, self._label(run), done
             )
             bar.close()
-        return self.finish(run, reason or "")
+        return run, reason or ""
 
     def finish(self, run: Run, reason: str) -> Solution:
         history, steps = self.history, run.step
@@ -136,6 +141,12 @@ class Loop:
             self._save_at = monotonic() + max(
                 CHECKPOINT_SECONDS, 20 * files * (monotonic() - began)
             )
+
+    def rescue(self, run: Run) -> None:
+        """Save now, because an error is about to end the run."""
+        self._save_at = 0.0
+        with suppress(Exception):  # the first error is the one to tell of
+            self.save_if_due(run)
 
     def _settled(self, run: Run) -> str | None:
         if run.step % JUDGE_EVERY or not run.best or not run.state:

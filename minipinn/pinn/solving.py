@@ -105,6 +105,6 @@ def solve_many(problem: Problem, seeds: Iterable[int], **options: Any) -> list[S
     options = defaults | options | {"problem": problem}
     plan, path = Plan(**options), options["checkpoint"] and Path(options["checkpoint"])
     with threads_for(plan.model.size):
-        members = [plan.begin(int(s), path and path.with_stem(f"{path.stem}-{s}")) for s in seeds]
-        ensemble = Ensemble(members, started, plan.max_seconds, options["callback"])
-        return ensemble.train(Bar(options["progress"]))
+        starts = (plan.begin(int(s), path and path.with_stem(f"{path.stem}-{s}")) for s in seeds)
+        watchers = options["callback"], options["progress"]
+        return Ensemble(starts, started, plan.max_seconds, *watchers).train()
