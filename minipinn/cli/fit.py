@@ -1,13 +1,13 @@
 """`minipinn fit`: regression from a CSV file, to a model that `minipinn predict` reads."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from minipinn.cli import results, solve
 from minipinn.nn import MLP
-from minipinn.pinn import fit, read_csv
+from minipinn.pinn import Solution, fit, read_csv
+from minipinn.pinn.table_layout import parse_heading
 
 
 def add_to(commands: Any) -> None:
@@ -54,12 +54,21 @@ def run(args: argparse.Namespace) -> int:
     if args.data.resolve() in [(folder / name).resolve() for name in results.FILES]:
         raise ValueError(f"the results would overwrite {args.data}; choose another --output")
     fields, inputs = (names and _split(names, columns) for names in (args.fields, args.inputs))
-    train = partial(fit, columns, fields, inputs=inputs, holdout=args.holdout)
+
+    def train(**options: Any) -> Solution:
+        model = fit(columns, fields, inputs=inputs, holdout=args.holdout, **options)
+        print(f"Inputs: {', '.join(model._domain.coordinates)}")
+        if not inputs and (text := getattr(columns, "text", None)):
+            print(f"Left out, as text: {', '.join(text)}")
+        return model
+
     return solve.train_and_write(train, None, {"net": net}, folder, args)
 
 
 def _split(names: list[str], columns: dict[str, Any]) -> list[str]:
-    """`--fields u,v` means the same as `--fields u v`."""
-    return [
-        part for name in names for part in ([name] if name in columns else name.split(",")) if part
-    ]
+    """`--fields u,v` means the same as `--fields u v`, and "T [K]" the same as T."""
+    parts = []
+    for name in names:
+        bare, component = parse_heading(name)
+        parts += [bare] if bare in columns and component is None else name.split(",")
+    return [part.strip() for part in parts if part]

@@ -73,7 +73,8 @@ class Checkpoint:
 
     def _other_settings(self, training: dict[str, Any]) -> list[str]:
         """The last optimiser may be given more steps, or be followed by others."""
-        saved, stage = training["settings"], training["run"]["stage"]
+        saved = {"keep": "'best'"} | training["settings"]  # a file may be older than the option
+        stage = training["run"]["stage"]
         later = [f"optimizer {n + 1}" for n in range(stage + 1, len(saved) + len(self.settings))]
         keys = [key for key in saved | self.settings if key not in later]
         differing = [key for key in keys if saved.get(key) != self.settings.get(key)]
@@ -123,6 +124,8 @@ def _settings(trainer: Trainer) -> dict[str, str]:
     }
     for name, term in problem._terms.items():
         settings[f"region or data of {name!r}"] = _described(term.region)
+        if held_out := getattr(term, "held_out", None):
+            settings[f"held-out rows of {name!r}"] = _described(held_out)
         settings[f"weight of {name!r}"] = _probed(term.weight)
     for number, optimizer in enumerate(trainer.optimizers, 1):
         names = [setting.name for setting in fields(optimizer) if setting.name != "steps"]

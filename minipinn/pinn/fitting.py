@@ -1,5 +1,6 @@
 """`fit`: regression, as a problem whose only condition is a table of observations."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -45,47 +46,66 @@ def fit(
     if not hasattr(columns, "keys"):
         raise TypeError(f"fit takes a dict of columns, as read_csv returns, not {columns!r:.40}")
     outputs = _headers(columns, fields)
-    others = {as_name(str(h)): h for h in columns if h not in outputs.values()}
+    others = [(as_name(str(h)), h) for h in columns if h not in dict(outputs).values()]
     chosen = others if inputs is None else _headers(columns, inputs)
     if not outputs or not chosen:
         raise ValueError("fit needs at least one column to fit, and another to fit it to")
-    if both := set(outputs.values()) & set(chosen.values()):
-        raise ValueError(f"column {both.pop()!r} is both a field and an input")
-    if inputs is None and len(outputs | others) < len(columns.keys()):
-        raise ValueError(f"two of the columns {list(columns)} would get the same name; rename one")
+    if both := [header for _, header in outputs if header in dict(chosen).values()]:
+        raise ValueError(f"column {both[0]!r} is both a field and an input")
 
-    table = {
-        name: real(columns[header], f"column {header!r}", ndim=2, finite=False)
-        for name, header in (chosen | outputs).items()
-    }
-    table = align(table, {name: column.shape[1:] for name, column in table.items()})
-    if wide := [outputs[name] for name in outputs if table[name].ndim > 1]:
-        raise ValueError(
-            f"column {wide[0]!r} has several components; give each a column of its own"
-        )
-    rows = _complete_rows({header: table[name] for name, header in chosen.items()})
-    where = {name: table[name][rows] for name in chosen}
+    table = _table(columns, chosen + outputs)
+    for name, header in outputs:
+        if table[name].shape[1:] not in ((), (1,)):
+            raise ValueError(f"column {header!r} has several components; give each its own column")
+        table[name] = table[name].ravel()
+    if inputs is None:  # an empty column, such as one for remarks, is not meant as an input
+        chosen = [pair for pair in chosen if not np.isnan(table[pair[0]]).all()] or chosen
+    rows = _complete_rows({header: table[name] for name, header in chosen})
+    where = {name: table[name][rows] for name, _ in chosen}
 
     data = Observations(table, holdout=holdout)
     conditions: dict[str, Any] = {"data": data}
-    if isinstance(penalty, Penalty):
+    if callable(penalty):
+        conditions["penalty"] = Penalty(Points(**where), penalty, penalty_weight)
+    elif penalty_weight != 1:
+        raise ValueError(
+            "penalty_weight is for a penalty that is a function; a Penalty has its own"
+        )
+    elif isinstance(penalty, Penalty):
         conditions["penalty"] = penalty
     elif penalty is not None:
-        conditions["penalty"] = Penalty(Points(**where), penalty, penalty_weight)
+        raise TypeError(f"penalty must be a function of the fields, or a Penalty, not {penalty!r}")
     if isinstance(options.get("points"), int | np.integer):  # rows in a mini-batch
         options["points"] = dict.fromkeys(conditions, options["points"])
     domain = Box(**{name: _extent(column) for name, column in where.items()})
-    return solve(Problem(domain, list(outputs), conditions), **options)
+    return solve(Problem(domain, list(dict(outputs)), conditions), **options)
 
 
-def _headers(columns: Mapping[str, Any], wanted: str | Sequence[str]) -> dict[str, str]:
-    """The column of each wanted name, under the name by which a function can ask for it."""
+def _headers(columns: Mapping[str, Any], wanted: str | Sequence[str]) -> list[tuple[str, str]]:
+    """For each wanted column, the name by which a function can ask for it, and its header."""
     names = [wanted] if isinstance(wanted, str) else list(wanted)
     found = match_columns(columns, names)
     for name in names:
         if name not in found:
-            raise ValueError(f"no column {name!r}. {suggest(name, list(columns))}")
-    return {as_name(name): found[name] for name in names}
+            raise ValueError(f"no column {name!r}. {suggest(name, list(map(str, columns)))}")
+    return [(as_name(name), found[name]) for name in names]
+
+
+def _table(columns: Mapping[str, Any], headers: list[tuple[str, str]]) -> dict[str, np.ndarray]:
+    """These columns as numbers, by name and all of one length."""
+    table, owners = {}, dict[str, str]()
+    for name, header in headers:
+        if owners.setdefault(name, header) != header:
+            raise ValueError(
+                f"columns {owners[name]!r} and {header!r} would both be called {name!r}; rename one"
+            )
+        try:
+            table[name] = real(columns[header], f"column {header!r}", ndim=2, finite=False)
+        except TypeError as error:
+            raise TypeError(f"{error} Convert it, or choose others with `inputs`.") from None
+        if not table[name].size:
+            raise ValueError(f"column {header!r} has no rows")
+    return align(table, {name: column.shape[1:] for name, column in table.items()})
 
 
 def _complete_rows(inputs: dict[str, np.ndarray]) -> np.ndarray:
@@ -99,6 +119,12 @@ def _complete_rows(inputs: dict[str, np.ndarray]) -> np.ndarray:
                 f"no row has a value in every input: the gaps in {header!r} leave none. Choose "
                 "the columns with `inputs`"
             )
+    if np.mean(complete) < 0.5:
+        warnings.warn(
+            f"only {np.sum(complete)} of {np.size(complete)} rows have a value in every input, and "
+            "the others are left out. Choose the columns with `inputs`",
+            stacklevel=3,
+        )
     return np.asarray(complete)
 
 

@@ -147,6 +147,8 @@ def _warn_of_residuals(report: Report, sketch: Sketch, drifted: set[str]) -> Non
             report.unmet.append(name)
             cure = "Train for longer or with a larger network, or check that the conditions agree."
             cure += " If the measurements are noisy, give them less weight." if measured else ""
+            if len(measured) == len(used):  # a regression, with no equation to disagree with
+                cure = "Unless that is noise, add an input, or train longer or a larger network."
             report.warnings.append(
                 f"{name!r} is not met: its residual is {relative:.1e} of the size of its terms. "
                 + cure

@@ -37,7 +37,7 @@ class Solution:
     stop_reason   why training stopped
     warnings      what looks wrong, if anything
 
-    It holds the parameters that did best on fresh points, which need not be the last.
+    It holds the parameters that did best on fresh points, or with keep="last", the last.
     """
 
     params: dict[str, Tree]

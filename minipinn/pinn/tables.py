@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from keyword import iskeyword
 from typing import NoReturn, TextIO
+from unicodedata import normalize
 
 import numpy as np
 
@@ -204,7 +205,8 @@ def as_name(header: str) -> str:
     >>> as_name("flow rate"), as_name("2nd"), as_name("yield"), as_name("θ")
     ('flow_rate', '_2nd', 'yield_', 'θ')
     """
-    name = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in header)
+    letters = normalize("NFKC", header)  # as Python reads a name, so that µ is μ and ² is 2
+    name = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in letters)
     name = name if name.isidentifier() else f"_{name}"
     return f"{name}_" if iskeyword(name) or name == "normal" else name
 
@@ -228,7 +230,7 @@ def match_columns(columns: Iterable[str], names: Iterable[str]) -> dict[str, str
     spare = [header for header in headers if header not in wanted]
     owners: dict[str, str] = {}
     for name in wanted:
-        fits = [name] if name in headers else [h for h in spare if _alike(h, name)]
+        fits = [name] if name in headers else [h for h in spare if _alike(str(h), name)]
         if len(fits) > 1:
             raise ValueError(f"{where}columns {fits} all fit {name!r}. Give one that exact name.")
         if fits and owners.setdefault(fits[0], name) != name:
