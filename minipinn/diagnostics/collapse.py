@@ -62,12 +62,14 @@ def plot_basis(x: Any, layers: Sequence[Any], ax: Any = None) -> Any:
 
     With several inputs, take the layers along a line. It returns the Matplotlib axes.
     """
-    return plot.draw(basis_panels(x, layers), ax)
+    axes = plot.draw(basis_panels(x, layers), ax)
+    axes[-1].locator_params(axis="x", integer=True)
+    return axes
 
 
 def basis_panels(x: Any, layers: Sequence[Any], x_label: str = "x") -> list[plot.Curves]:
     x, panels, spectra = np.ravel(real(x)), [], []
-    if np.ndim(layers[0] if len(layers) else 0) != 2 or len(layers[0]) != len(x):
+    if not len(layers) or any(np.shape(layer)[:-1] != x.shape for layer in layers):
         raise ValueError(
             f"layers must be a list of arrays of shape ({len(x)}, width), as x is long"
         )
