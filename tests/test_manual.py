@@ -21,14 +21,16 @@ BY_ITSELF = [
     "optimisers",
     "regions",
     "diagnostics",
+    "fitting",
 ]
 
 
 def run_page(path, steps, monkeypatch, folder):
     """Run a page's Python blocks as they stand, with training cut short."""
-    solve = mp.solve
     short = {"callback": lambda progress: progress.step >= steps, "max_seconds": None}
-    monkeypatch.setattr(mp, "solve", lambda problem, **options: solve(problem, **options | short))
+    for name in ("solve", "solve_many", "fit"):
+        train = getattr(mp, name)
+        monkeypatch.setattr(mp, name, lambda *args, f=train, **options: f(*args, **options | short))
     monkeypatch.chdir(folder)
     matplotlib.use("Agg")
     blocks = re.findall(r"^```python\n(.*?)^```", path.read_text(encoding="utf-8"), re.S | re.M)

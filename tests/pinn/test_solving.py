@@ -204,6 +204,21 @@ def test_time_windows_from_predict_inside_a_condition():
     assert solution.error(DECAY)["u"] < 1e-2
 
 
+def test_a_loop_of_time_windows_follows_a_pde():
+    earlier, initial = None, lambda x, t: np.sin(np.pi * x)
+    for start, end in [(0, 0.5), (0.5, 1), (1, 1.5)]:
+        rod = mp.Box(x=(0, 1), t=(start, end))
+        conditions = {
+            "heat": mp.Condition(rod, lambda u, x, t: d(u, t) - 0.1 * d(u, x, 2)),
+            "walls": mp.Condition(rod.boundary("x"), lambda u: u),
+            "initial": mp.Condition(rod.face(t=start), lambda u, x, t, f=initial: u - f(x, t)),
+        }
+        problem = mp.Problem(rod, conditions=conditions)
+        earlier = solve(problem, start=earlier, **quick(net=mp.MLP(8, 1)))
+        initial = lambda x, t, earlier=earlier: earlier.predict(x=x, t=t)["u"]
+        assert earlier.error({"u": heat_solution})["u"] < 1e-2
+
+
 def test_a_loss_that_is_not_finite_is_located_and_the_last_finite_parameters_are_kept():
     problem = only(lambda u, x: np.sqrt(u + 3) + 0 * x)  # Adam drives u below −3
     with pytest.warns(RuntimeWarning, match=r"condition 'c' .* at step \d+, at x=0\.\d+"):
