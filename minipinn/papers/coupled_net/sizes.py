@@ -15,7 +15,7 @@ MEDIUM: dict[str, dict[str, Any]] = {
     "fast-ode": {"steps": 8000, "batch": 128, "width": 32, "frequency": 0.5},
     "high-frequency": {"steps": 8000, "batch": 256, "frequency": 0.25, "grid": 256},
     "high-range": {"steps": 6000, "batch": 256, "frequency": 0.25, "grid": 256},
-    "advection": {"steps": 16_000, "batch": 128, "frequency": 0.25},
+    "advection": {"steps": 12_000, "batch": 128, "frequency": 0.25},
     "allen-cahn": {"steps": 7000, "batch": 256},
     "burgers": {"steps": 16_000, "batch": 256},
     "kdv": {"steps": 8000, "batch": 128, "frequency": 0.5},
@@ -33,6 +33,8 @@ def sized(run: Training, preset: str) -> Training:
     if preset == "medium":
         cut = {"width": 64, "pixels": min(run.pixels, 128)} | MEDIUM[run.problem]
         cut["depth"] = min(run.depth, MEDIUM_DEEPEST.get(run.problem, run.depth))
+        if run.periodic and run.periodic[0]:  # the embedding of time slows down with the problem
+            cut["periodic"] = (run.periodic[0] * cut["frequency"], *run.periodic[1:])
     else:
         cut = {
             "width": 16,
