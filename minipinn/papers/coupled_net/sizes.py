@@ -15,7 +15,7 @@ MEDIUM: dict[str, dict[str, Any]] = {
     "fast-ode": {"steps": 8000, "batch": 128, "width": 32, "frequency": 0.5},
     "high-frequency": {"steps": 8000, "batch": 256, "frequency": 0.25, "grid": 256},
     "high-range": {"steps": 6000, "batch": 256, "frequency": 0.25, "grid": 256},
-    "advection": {"steps": 12_000, "batch": 128, "frequency": 0.25},
+    "advection": {"steps": 12_000, "batch": 128, "frequency": 0.1875},
     "allen-cahn": {"steps": 7000, "batch": 256},
     "burgers": {"steps": 16_000, "batch": 256},
     "kdv": {"steps": 8000, "batch": 128, "frequency": 0.5},
