@@ -19,7 +19,7 @@ import numpy as np
 from minipinn.arguments import require_choice
 from minipinn.backend import cuda_source
 from minipinn.backend.cublas import Cublas
-from minipinn.backend.kernels import Array, Backend, Call, along
+from minipinn.backend.kernels import Array, Backend, Call, Shape, along
 
 THREADS = 256  # in a block
 
@@ -51,6 +51,9 @@ class GPU(Backend):
         cuda = self.xp.cuda
         card = cuda.runtime.getDeviceProperties(cuda.Device().id)["name"]
         return {"card": card.decode(), "cupy": self.xp.__version__}
+
+    def allocate(self, shape: Shape, dtype: np.dtype) -> Array:
+        return self.xp.empty(shape, dtype)
 
     def tile_rows(self, widest: int, total: int) -> int:
         """Launches cost more than memory traffic, so take all that a quarter of the card holds."""

@@ -6,6 +6,7 @@ again and again in the same memory. Axes are negative: they count from the last.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ import numpy as np
 Array: TypeAlias = Any  # a NumPy array, an array on a device, or a traced stand-in for either
 Shape: TypeAlias = tuple[int, ...]
 Call: TypeAlias = Callable[[], Any]  # a kernel with its operands bound
+
+CACHE_LINE = 64  # bytes
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:
@@ -40,9 +43,17 @@ class Backend:
         """
         long = [length for length in shape if length != 1]
         if order == "C" or len(long) < 2:
-            return self.xp.empty(shape, dtype)
-        stack = self.xp.empty((*long[:-2], long[-1], long[-2]), dtype)
+            return self.allocate(shape, dtype)
+        stack = self.allocate((*long[:-2], long[-1], long[-2]), dtype)
         return stack.swapaxes(-1, -2).reshape(shape)
+
+    def allocate(self, shape: Shape, dtype: np.dtype) -> Array:
+        """Memory that starts on a cache line, or every wide load would straddle two of them."""
+        size = prod(shape) * np.dtype(dtype).itemsize
+        if size < 4096:
+            return np.empty(shape, dtype)
+        memory = np.empty(size + CACHE_LINE, np.uint8)
+        return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % CACHE_LINE)
 
     def put(self, value: Array) -> Array:
         """`value` as an array of this back end."""
@@ -63,10 +74,12 @@ class Backend:
     def tile_rows(self, widest: int, total: int) -> int:
         """How many points to process at once, given the bytes that one point takes.
 
-        The widest array should fit the cache, yet matrix products need a few hundred rows to
-        reach full speed; whatever happens, all the arrays together must fit in memory.
+        The widest array should take an eighth of a megabyte, so that a dozen fit the cache. Matrix
+        products need a few hundred rows for full speed, which is worth a megabyte. Whatever
+        happens, all the arrays together must fit in memory.
         """
-        return max(1, min(max(2**18 // widest, 256), 2**30 // total))
+        rows = max(2**17 // widest, min(256, 2**20 // widest), 32)
+        return max(1, min(rows // 16 * 16, 2**30 // total))
 
     # Running
 

@@ -5,7 +5,7 @@ sweeps, interpreter                derivatives and batching; computing a graph's
 tree, values, transforms, check    grad, jvp, vmap and the rest
 pointwise, derivative              d
 simplify, compiler, staging        the fast way to compute a graph, and jit
-tiles, fusion, devices             many points; few launches; the GPU
+tiles, sums, fusion, devices       many points; many dimensions; few launches; the GPU
 protocol, numpy_api, numpy_shapes  how NumPy's own names reach all this
 """
 

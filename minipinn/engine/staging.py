@@ -5,6 +5,8 @@ from functools import partial, update_wrapper
 from threading import Lock
 from typing import Any
 
+import numpy as np
+
 from minipinn.backend import Backend, backend_of, is_array
 from minipinn.engine.compiler import Program
 from minipinn.engine.graph import Node, as_input, as_node, in_order, placeholder, real
@@ -103,9 +105,11 @@ def _is_traced(leaf: Any) -> bool:
 
 def _kind(leaf: Any) -> Hashable:
     """What a program may assume of an argument."""
+    if type(leaf) is float:
+        return float  # a weak scalar
     if _is_traced(leaf):
-        array = real(leaf)
-        return array.shape, array.dtype, type(leaf) is float
+        array = leaf if type(leaf) is np.ndarray else real(leaf)
+        return array.shape, array.dtype
     if not isinstance(leaf, Hashable):
         raise TypeError(f"jit cannot take a {type(leaf).__name__}; pass arrays, or close over it")
     return type(leaf), leaf

@@ -86,7 +86,9 @@ def accumulate(
     tiles = ceil(count / rows)
     if tiles <= 1:
         return add_tile(start, columns, 1.0)
-    rows = ceil(count / tiles)  # even the tiles out, so that few repeats are needed
+    # Even the tiles out, so that few repeats are needed. Sixteen rows fill whole cache lines.
+    rows = min(rows, 16 * ceil(count / tiles / 16))
+    tiles = ceil(count / rows)
     whole = [as_node(column) for column in columns.values()]
     if spare := tiles * rows - count:
         whole = [np.concatenate([x, np.broadcast_to(x[-1], (spare, *x.shape[1:]))]) for x in whole]  # type: ignore

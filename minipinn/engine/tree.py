@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeAlias
 
 Tree: TypeAlias = Any
+SEQUENCES = (list, tuple)
 
 
 def tree_map(f: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
@@ -19,7 +20,7 @@ def tree_map(f: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
             raise ValueError(f"the trees differ: {_sketch(tree)} against {_sketch(other)}")
     if isinstance(tree, dict):
         return {key: tree_map(f, tree[key], *[other[key] for other in others]) for key in tree}
-    if isinstance(tree, list | tuple):
+    if isinstance(tree, SEQUENCES):
         return like(tree, [tree_map(f, *row) for row in zip(tree, *others, strict=True)])
     return f(tree, *others)
 
@@ -31,9 +32,11 @@ def like(sequence: Any, children: list[Any]) -> Any:
 
 def leaves(tree: Tree) -> list[Any]:
     """The leaves, in the order in which `tree_map` visits them."""
-    found: list[Any] = []
-    tree_map(found.append, tree)
-    return found
+    if isinstance(tree, dict):
+        tree = list(tree.values())
+    if isinstance(tree, SEQUENCES):
+        return [leaf for branch in tree for leaf in leaves(branch)]
+    return [] if tree is None else [tree]
 
 
 def with_leaves(tree: Tree, new_leaves: Iterable[Any]) -> Tree:
@@ -46,7 +49,7 @@ def structure(tree: Tree) -> Hashable:
     """The tree without its leaves, in a form that can key a dict."""
     if isinstance(tree, dict):
         return dict, tuple(tree), tuple(map(structure, tree.values()))
-    if isinstance(tree, list | tuple):
+    if isinstance(tree, SEQUENCES):
         return type(tree), tuple(map(structure, tree))
     return tree is None
 
@@ -54,10 +57,10 @@ def structure(tree: Tree) -> Hashable:
 def _branches(tree: Tree) -> set[Any] | int | None:
     if isinstance(tree, dict):
         return set(tree)
-    return len(tree) if isinstance(tree, list | tuple) else None
+    return len(tree) if isinstance(tree, SEQUENCES) else None
 
 
 def _sketch(tree: Tree) -> str:
     if isinstance(tree, dict):
         return f"a dict of {list(tree)}"
-    return f"a sequence of {len(tree)}" if isinstance(tree, list | tuple) else "a leaf"
+    return f"a sequence of {len(tree)}" if isinstance(tree, SEQUENCES) else "a leaf"

@@ -20,8 +20,9 @@ from minipinn.engine.derivative import MODES, derivative_mode
 from minipinn.engine.graph import Node, in_order, placeholder
 from minipinn.engine.interpreter import is_view
 from minipinn.engine.simplify import simplify
+from minipinn.engine.sums import sum_early
 from minipinn.engine.tiles import accumulate
-from minipinn.engine.tree import Tree
+from minipinn.engine.tree import Tree, leaves, with_leaves
 from minipinn.optim.base import to_vector
 from minipinn.pinn.conditions import Penalty, Term
 from minipinn.pinn.model import Model
@@ -85,7 +86,7 @@ class Loss:
         for name, sizes in self.model.scales.residuals.items():
             if name in results:
                 results[name] = [r * (1 / m) for r, m in zip(results[name], sizes, strict=True)]
-        return results
+        return with_leaves(results, sum_early(leaves(results)))
 
     # Training
 
@@ -123,7 +124,7 @@ class Loss:
         """The running total, with one tile's share added."""
 
         def share(params: Tree) -> Any:
-            results = _flat(self.results(group, params, tile))
+            results = leaves(self.results(group, params, tile))
             parts = results if group.is_penalty else [counted * r**2 for r in results]
             emphasis, by_chunk = tile.get(EMPHASIS, 1.0), []
             if self.causal and CHUNK in tile:
@@ -169,14 +170,14 @@ class Loss:
         return np.concatenate(pieces, axis=1)[:, :count].astype(float)
 
     def _stack_results(self, group: Group, theta: Array, columns: Columns) -> Array:
-        return np.stack(_flat(self.results(group, self.model.params(theta), columns)))
+        return np.stack(leaves(self.results(group, self.model.params(theta), columns)))
 
     def _per_point(self, group: Group, theta: Array, columns: Columns) -> Array:
         def at_one_point(row: Columns) -> Array:
             point = {name: value[None] for name, value in row.items()}
 
             def squared_gradient(k: int) -> Array:
-                result = lambda params: _flat(self.results(group, params, point))[k].sum()
+                result = lambda params: leaves(self.results(group, params, point))[k].sum()
                 _, gradient = value_and_grad(result)(self.model.params(theta))
                 return np.sum(to_vector(gradient) ** 2)
 
@@ -195,9 +196,9 @@ class Loss:
             columns = stand_ins(group.region.sample(1), PROBE_POINTS, self.model.dtype)
             results = self.results(group, self.model.params(theta), columns)
             inputs = {x: x for x in [theta, *columns.values()]}
-            nodes = [x for x in in_order(simplify(_flat(results), inputs)) if x.args]
+            nodes = [x for x in in_order(simplify(leaves(results), inputs)) if x.args]
             plans.append((sum(map(_cost, nodes)), len(plans), nodes))
-            if not any(x.op is p.derivative for x in in_order(_flat(results))):
+            if not any(x.op is p.derivative for x in in_order(leaves(results))):
                 break
         _, best, nodes = min(plans)
         group.mode = modes[best]
@@ -206,10 +207,6 @@ class Loss:
         per_point = [x.size // PROBE_POINTS * x.dtype.itemsize for x in arrays] or [1]
         group.room = self.backend.tile_rows(max(per_point), sum(per_point))
         group.rows = group.count if group.is_penalty else group.room
-
-
-def _flat(results: dict[str, list[Any]]) -> list[Any]:
-    return [result for parts in results.values() for result in parts]
 
 
 def _cost(node: Node) -> float:
