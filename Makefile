@@ -34,7 +34,8 @@ test-stand-in: .venv/installed-test .venv-cupy/installed
 	MINIPINN_KERNELS=build/kernels .venv-cupy/$(BIN)/python $(PYTEST) -m needs_cupy tests/backend
 
 bench: .venv-peers/installed
-	.venv-peers/$(BIN)/python -m benchmarks.step
+	.venv-peers/$(BIN)/python -m benchmarks.step 1
+	.venv-peers/$(BIN)/python -m benchmarks.step 2
 	.venv-peers/$(BIN)/python -m benchmarks.launches
 	.venv-peers/$(BIN)/python -m benchmarks.many_seeds
 
@@ -62,7 +63,7 @@ clean:
 	touch $@
 
 .venv-cupy/installed: PACKAGES = ".[test]" "cupy-cuda12x>=14" nvidia-cuda-nvrtc-cu12
-.venv-peers/installed: PACKAGES = ".[test]" jax
+.venv-peers/installed: PACKAGES = ".[test]" jax torch deepxde
 .venv-cupy/installed .venv-peers/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/$(BIN)/python -m pip install --quiet --editable $(PACKAGES)

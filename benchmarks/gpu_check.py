@@ -17,7 +17,7 @@ from pathlib import Path
 from time import perf_counter
 
 import minipinn as mp
-from benchmarks import workloads
+from benchmarks import peers, workloads
 from benchmarks.workloads import Workload
 from minipinn import problems
 from minipinn.backend.gpu import LEVELS
@@ -106,7 +106,7 @@ PARTS = {
     "gpu": lambda: timings(lambda workload: workloads.minipinn_steps(workload, "gpu")),
     "numpy": lambda: timings(workloads.minipinn_steps),
     "jax": lambda: timings(jax_on_the_gpu),
-    "torch": lambda: timings(lambda workload: workloads.torch_steps(workload, "cuda")),
+    "torch": lambda: timings(lambda workload: peers.torch_steps(workload, "cuda", ["eager"])),
 }
 
 
@@ -114,7 +114,7 @@ def jax_on_the_gpu(workload):
     import jax
 
     jax.devices("gpu")  # raises, where JAX would quietly use the CPU
-    return workloads.jax_steps(workload, forms=["nested jvp"])
+    return peers.jax_steps(workload, forms=["nested jvp"])
 
 
 def check(machine, folder):

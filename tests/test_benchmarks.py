@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
-from benchmarks import gpu_check, workloads
+from benchmarks import gpu_check, peers, workloads
 from tests.backend.stand_in.module import installed
 
 
@@ -14,7 +14,7 @@ from tests.backend.stand_in.module import installed
 def test_the_peers_network_is_ours(net):
     params, points = net.init(2, 1, seed=1), np.random.default_rng(0).normal(size=(5, 2))
     np.testing.assert_allclose(
-        workloads.network(np, net, params, points), net(params, points)[:, 0]
+        peers.network(np, net, params, points, peers.permutations(net)), net(params, points)
     )
 
 

@@ -10,7 +10,10 @@ import pytest
 import minipinn as mp
 
 PACKAGE = Path(mp.__file__).parent
-ORDER = "spelling arguments backend engine nn optim regions plot pinn diagnostics problems papers cli".split()  # noqa: SIM905
+ORDER = [
+    "spelling", "arguments", "backend", "engine", "nn", "optim", "regions", "plot", "pinn",
+    "diagnostics", "problems", "papers", "classroom", "cli",
+]  # fmt: skip
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE]
 
 
