@@ -150,7 +150,7 @@ def test_default_points_double_only_while_they_are_overfitted():
 
 def test_auto_picks_the_cheaper_mode():
     cube, fields = mp.Box(x=(np.zeros(20), np.ones(20))), list("abcdef")
-    many_inputs = only(lambda u, x: np.sum(d(u, x), axis=1), cube, cube)
+    many_inputs = only(lambda u, x: np.sum(d(u, x) ** 2, axis=1), cube, cube)
     many_outputs = only(
         lambda a, b, c, d, e, f, x: [mp.d(each, x) for each in (a, b, c, d, e, f)], fields=fields
     )
