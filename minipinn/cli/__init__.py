@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
-from minipinn.cli import fit, predict, reproduce, solve
+from minipinn.cli import exercises, fit, predict, reproduce, solve
 from minipinn.cli.messages import BAD_USAGE, CTRL_C, FAILED, complain, explain
 
 __all__ = ["main"]
@@ -53,7 +53,7 @@ def _run(argv: Sequence[str] | None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"minipinn {_version()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (solve, fit, predict, reproduce):
+    for command in (solve, fit, predict, reproduce, exercises):
         command.add_to(commands)
     try:
         args = parser.parse_args(argv)

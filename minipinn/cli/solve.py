@@ -43,7 +43,12 @@ def add_training_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--max-seconds", type=_seconds, metavar="N", help="stop training after N seconds")
     add("--output", type=Path, metavar="DIR", help="where to write (default: output/NAME)")
-    add("--seed", type=_seed, metavar="N", help="seed for the first parameters and the points")
+    add(
+        "--seed",
+        type=whole_number,
+        metavar="N",
+        help="seed for the first parameters and the points",
+    )
     add("--device", choices=("cpu", "gpu"), help="where to train (default: cpu)")
     add("--checkpoint", metavar="FILE", help="save here while training; resume if it exists")
     add("--quiet", action="store_true", help="show no progress bar")
@@ -101,7 +106,7 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"needs a number, zero or more, not {text!r}")
 
 
-def _seed(text: str) -> int:
+def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"needs a whole number, zero or more, not {text!r}")
     return int(text)

@@ -244,6 +244,15 @@ def match_columns(columns: Iterable[str], names: Iterable[str]) -> dict[str, str
     return {name: header for header, name in owners.items()}
 
 
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula, or dropping its leading zeros.
+
+    >>> as_text("=1+1"), as_text("007"), as_text("02-dual-product")
+    ("'=1+1", "'007", '02-dual-product')
+    """
+    return f"'{cell}" if re.match(r"\s*[=+\-@]|0\d+$", cell) else cell
+
+
 def write_csv(file: str | os.PathLike[str] | TextIO, columns: Mapping[str, np.ndarray]) -> None:
     """Write columns of shape (N,) or (N, D) so that `read_csv` returns the same values.
 
@@ -262,8 +271,7 @@ def write_csv(file: str | os.PathLike[str] | TextIO, columns: Mapping[str, np.nd
                 f"not {array.dtype} of shape {array.shape}."
             )
         array = array.astype(int) if array.dtype == bool else array
-        # A spreadsheet keeps whatever follows an apostrophe as text, and never runs it.
-        label = "'" + name if re.match(r"\s*[-=+@#.\d]", name) else name
+        label = "'" + name if re.match(r"\s*[#.\d]", name) else as_text(name)
         if array.ndim == 1:
             flat[label] = array
         else:

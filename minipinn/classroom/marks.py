@@ -1,0 +1,49 @@
+"""Marking many answers at once, and the sheet that holds a class's results."""
+
+import csv
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from minipinn.classroom.checking import Outcome
+from minipinn.classroom.limits import Limits, mark
+from minipinn.classroom.submissions import files_in, is_clutter
+from minipinn.pinn.tables import as_text
+
+COLUMNS = ("student", "exercise", "result", "detail")
+
+
+def students_in(folder: Path) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise ValueError(f"there is no folder {folder}")
+    paths = sorted(folder.iterdir(), key=lambda path: path.name.casefold())
+    students = {path.name: path for path in paths if path.is_dir() and not is_clutter(path.name)}
+    if not students:
+        raise ValueError(f"{folder} holds no folders; it needs one for each student")
+    return students
+
+
+def marked(
+    folders: Mapping[str, Path], names: Sequence[str], seed: int, limits: Limits
+) -> Iterator[tuple[str, Outcome]]:
+    """Each student's outcome on each exercise, in order, with one answer running on each core."""
+    files = {student: files_in(folder) for student, folder in folders.items()}
+    tasks = [(student, name) for student in folders for name in names]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ThreadPoolExecutor(cores)
+    try:
+        yield from pool.map(lambda t: (t[0], mark(t[1], files[t[0]][t[1]], seed, limits)), tasks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def write_sheet(path: Path, rows: Iterable[tuple[str, Outcome]]) -> None:
+    # Without the byte-order mark, Excel would garble accents.
+    with open(path, "w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(COLUMNS)
+        for student, outcome in rows:
+            writer.writerow(
+                map(as_text, (student, outcome.exercise, outcome.result, outcome.cause))
+            )

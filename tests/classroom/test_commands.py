@@ -1,0 +1,146 @@
+"""`minipinn exercises`, as a student and a teacher use it."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from minipinn.classroom import catalogue, check, handouts
+from minipinn.cli import main
+
+ID = "02-dual-product"
+RIGHT = "def multiply(a, b):\n    return a[0] * b[0], a[1] * b[0] + a[0] * b[1]\n"
+WRONG = "def multiply(a, b):\n    return a[0] * b[0], a[1] * b[1]\n"
+
+
+def run(*words):
+    return main(["exercises", *map(str, words)])
+
+
+def notebook(*cells):
+    return handouts.notebook_text(("code", cell) for cell in cells)
+
+
+def test_a_student_copies_works_and_checks(tmp_path, capsys):
+    folder = tmp_path / "my course" / "week 1"
+    assert run("copy", folder, "--chapter", 2) == 0
+    assert {path.stem for path in folder.iterdir()} == {*catalogue.ids(2), "test_answers"}
+    assert run("check", folder) == 1
+    assert "0 of 3 passed" in capsys.readouterr().out
+
+    (folder / f"{ID}.py").write_text(WRONG + "print('thinking')", encoding="utf-8")
+    assert run("check", folder, "Dual_Product") == 1
+    shown = capsys.readouterr().out
+    assert all(word in shown for word in ("a = (", "expected:", "yours:", "slopes", "thinking"))
+
+    for name in catalogue.ids(2):
+        solved = catalogue.source(name).partition(handouts.DIVIDER)[0]
+        (folder / f"{name}.py").write_text(solved, encoding="utf-8")
+    assert run("copy", folder, "--chapter", 2) == 0  # and it overwrites nothing
+    assert run("copy", folder, "--chapter", 2, "--notebooks") == 0  # nor do new stubs hide work
+    assert run("check", folder) == 0
+    assert "3 of 3 passed" in capsys.readouterr().out
+
+
+def test_pytest_runs_the_same_check(tmp_path):
+    run("copy", tmp_path, "--chapter", 2)
+    (tmp_path / f"{ID}.py").write_text(RIGHT, encoding="utf-8")
+    command = [sys.executable, "-m", "pytest", "-q"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "2 failed, 1 passed" in done.stdout
+
+
+def test_so_does_a_notebook():
+    book = nbformat.reads(handouts.notebook(ID), 4)
+    nbformat.validate(book)
+    book.cells += [nbformat.v4.new_code_cell(text) for text in (RIGHT, book.cells[2].source)]
+    NotebookClient(book).execute()
+    before, after = (book.cells[n].outputs[0]["data"]["text/plain"] for n in (2, -1))
+    assert "not started" in before and after == f"{ID}: passed"
+
+
+def test_hints_come_one_at_a_time(capsys):
+    first, second = catalogue.load(ID).hints
+    assert run("hint", ID) == 0
+    shown = capsys.readouterr().out
+    assert first in shown and second not in shown
+    assert run("hint", ID, 2) == 0 and second in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        (["hint", ID, 3], "hints 1 to 2"),
+        (["hint", "dual-prodcut"], f"Did you mean '{ID}'"),
+        (["list", "--chapter", 19], "chapters are 1 to 18"),
+        (["copy", "new", "--chapter", 0], "chapters are 1 to 18"),
+        (["check", "nowhere"], "no folder nowhere"),
+        (["check", "."], "holds no exercises"),
+        (["grade", "."], "one for each student"),
+        (["grade", ".", "--seconds", 0], "--seconds"),
+    ],
+)
+def test_a_mistake_is_named(words, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert run(*words) == 1
+    assert cause in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+CLASS = {
+    "Zoë Müller": (f"{ID}.py", RIGHT, "passed"),
+    "=1+1": (f"{ID}.py", WRONG, "failed"),
+    "007": ("notes.txt", RIGHT, "missing"),
+    "renamed": ("unzipped/02_Dual_Product (1).PY", "\ufeff" + RIGHT, "passed"),
+    "checkpoint": (f".ipynb_checkpoints/{ID}.ipynb", notebook(RIGHT), "missing"),
+    "scratch": (f"{ID}.ipynb", notebook(WRONG, "%time 1\n" + RIGHT, "!ls", "1 / 0"), "passed"),
+    "torn": (f"{ID}.ipynb", notebook(RIGHT)[:50], "error"),
+    "not a notebook": (f"{ID}.ipynb", json.dumps([1]), "error"),
+    "no function": (f"{ID}.py", "", "error"),
+    "loop": (f"{ID}.py", "while True: pass", "timeout"),
+    "flood": (f"{ID}.py", "import os\nwhile True: print('x' * 999); os.write(1, b'x')", "timeout"),
+    "exit": (f"{ID}.py", "import sys\ndef multiply(a, b): sys.exit(0)", "error"),
+    "hard exit": (f"{ID}.py", "import os\nos._exit(0)", "error"),
+    "syntax": (f"{ID}.py", "def multiply(a, b)\n    pass", "error"),
+    "input": (f"{ID}.py", "input()\n" + RIGHT, "error"),
+    "recursion": (f"{ID}.py", "def multiply(a, b): return multiply(a, b)", "error"),
+    "litter": (f"{ID}.py", "open('litter.txt', 'w').close()\n" + RIGHT, "passed"),
+}
+if sys.platform == "linux":
+    CLASS["memory"] = f"{ID}.py", "hoard = bytearray(2 * 10**9)\n" + RIGHT, "error"
+
+
+def test_each_accident_costs_one_answer_and_nothing_else(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    other = catalogue.source("02-best-step").partition(handouts.DIVIDER)[0]
+    for student, (file, text, _) in CLASS.items():
+        path = tmp_path / "class" / student / file
+        path.parent.mkdir(parents=True)
+        path.write_text(text, encoding="utf-8")
+        (tmp_path / "class" / student / "02-best-step.py").write_text(other, encoding="utf-8")
+    before = set(tmp_path.rglob("*"))
+
+    assert run("grade", "class", "--chapter", 2, "--seconds", 3, "--output", "marks.csv") == 0
+    assert set(tmp_path.rglob("*")) - before == {tmp_path / "marks.csv"}
+    assert len(capfd.readouterr().out) < 300
+    with open("marks.csv", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert list(rows[0]) == ["student", "exercise", "result", "detail"]
+    assert len(rows) == 3 * len(CLASS)
+    sheet = {(row["student"], row["exercise"]): row for row in rows}
+    for student, (_, _, result) in CLASS.items():
+        student = f"'{student}" if student in ("=1+1", "007") else student
+        found = [sheet[student, name]["result"] for name in catalogue.ids(2)]
+        assert found == ["passed", result, "missing"], sheet[student, ID]
+    assert "line 1" in sheet["syntax", ID]["detail"]
+
+
+def test_an_answer_cannot_spoil_the_inputs_that_are_shown():
+    def spoiling(a):
+        a[:] = 123
+        return a + 1
+
+    assert "123" not in check("14-layer-norm", spoiling).evidence
