@@ -62,8 +62,10 @@ class Curves:
         elif ax.get_yscale() == "linear":
             ax.ticklabel_format(axis="y", scilimits=(-3, 5), useMathText=True)
         if self.log_x:
-            ax.set_xscale("log", base=2)
-            ax.xaxis.set_major_formatter("{x:g}")
+            ax.set_xscale("log")
+            if all(s.x.min() >= 1 and s.x.max() <= 128 for s in self.series):  # depths and widths
+                ax.set_xscale("log", base=2)
+                ax.xaxis.set_major_formatter("{x:g}")
         if self.columns:
             ax.set_xticks(range(len(self.columns)), self.columns, fontsize="small")
             ax.set_xlim(-0.5, len(self.columns) - 0.5)

@@ -1,0 +1,50 @@
+"""The papers' records that ship with the package, for a notebook to show and to check."""
+
+from html import escape
+from typing import Any
+
+from minipinn.classroom.display import Picture, show
+from minipinn.papers import EXPERIMENTS, records, select
+
+
+class Finding:
+    """One experiment's record. It shows as its claim, its criteria and its verdict.
+
+    `ours` and `paper` hold the numbers, and `met` says of each criterion whether it passed.
+
+    >>> Finding("coupled-net/fig16").met
+    [True, True]
+    """
+
+    def __init__(self, name: str) -> None:
+        select(name)  # for its message, if the name is misspelt
+        self._experiment = EXPERIMENTS[name]
+        record = records.shipped(self._experiment)
+        if record is None:
+            raise ValueError(f"no record of {name} ships; `minipinn reproduce {name}` makes one")
+        self.record = record
+        self.ours: dict[str, Any] = record["ours"]
+        self.paper: dict[str, Any] = record["paper"]
+        self.met: list[bool] = list(record["criteria"].values())
+
+    def results(self) -> dict[Any, Any]:
+        """What each run left, such as the error of every seed."""
+        return records.results(self._experiment, self.record["preset"], records.SHIPPED)
+
+    def figure(self, *chosen: int) -> Picture:
+        """The experiment's figure, or only the panels at these places."""
+        panels = self._experiment.draw(self.results())
+        return show(*[panels[place] for place in chosen or range(len(panels))])
+
+    def _repr_html_(self) -> str:
+        record = self.record
+        criteria = "".join(
+            f"<li>{'✓ Met' if met else '✗ Not met'}: {escape(text)}.</li>"
+            for text, met in record["criteria"].items()
+        )
+        command = f"minipinn reproduce {record['id']} --preset {record['preset']}"
+        return (
+            f'<div class="finding"><p><b>Claim.</b> {escape(record["claim"])}</p>'
+            f"<ul>{criteria}</ul><p><b>Verdict: {escape(records.verdict_line(record))}.</b><br>"
+            f"<small>Loaded from the record of <code>{command}</code></small></p></div>"
+        )
