@@ -63,7 +63,8 @@ class Curves:
             ax.ticklabel_format(axis="y", scilimits=(-3, 5), useMathText=True)
         if self.log_x:
             ax.set_xscale("log")
-            if all(s.x.min() >= 1 and s.x.max() <= 128 for s in self.series):  # depths and widths
+            x = np.concatenate([s.x for s in self.series])
+            if x.min() >= 1 and x.max() <= 128:  # depths and widths
                 ax.set_xscale("log", base=2)
                 ax.xaxis.set_major_formatter("{x:g}")
         if self.columns:
