@@ -1,6 +1,6 @@
 """The best step for a central difference.
 
-The estimate (f(x + h) − f(x − h)) / 2h is wrong by up to
+The estimate (f(x + h) − f(x − h)) / (2h) is wrong by up to
 
     E(h) = third · h² / 6 + noise / h,
 

@@ -55,6 +55,11 @@ def _(g, shape):
     return unbroadcast(g, shape) * np.prod(shape) / g.size
 
 
+@exercise.mistake("The axes that NumPy put in front are still there. Sum over those first.")
+def _(g, shape):
+    return g.sum(axis=tuple(np.flatnonzero(np.equal(shape, 1))), keepdims=True)
+
+
 @exercise.shortcut(sweeps)
 def _(g, shape):
     return mp.vjp(lambda b: np.broadcast_to(b, g.shape), np.zeros(shape), g)[1]

@@ -38,8 +38,9 @@ exercise = Exercise(
 @exercise.case
 def _(rng, n):
     (a, b), xs = rng.uniform(0.5, 2, 2).round(1), rng.uniform(0.5, 2, n + 3).round(1)
-    f = Function("lambda theta, x: theta[0] * np.sin(theta[1] * x)")
-    return (f, np.array([a, b]), xs), np.column_stack([np.sin(b * xs), a * xs * np.cos(b * xs)])
+    f = Function(f"lambda theta, x: theta[0] * np.sin(theta[1] * x + {n + 1})")
+    angle = b * xs + n + 1
+    return (f, np.array([a, b]), xs), np.column_stack([np.sin(angle), a * xs * np.cos(angle)])
 
 
 @exercise.mistake("That is the gradient of the sum over the points. Put vmap outside grad.")

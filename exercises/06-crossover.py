@@ -35,10 +35,11 @@ exercise = Exercise(
 
 @exercise.case
 def _(rng, n):
-    launches, points, gpu = int(rng.integers(5, 40)) * 10, int(rng.integers(1, 9)) * 100, 1e-6
+    launches, points = int(rng.integers(5, 40)) * 10, int(rng.integers(1, 9)) * 100
+    launch, gpu = (1 + n % 3) * 1e-5, (1 + n % 2) * 1e-6
     if n in (3, 6):
-        return (launches, 1e-5, gpu / (1 + n % 2), gpu), float("inf")
-    return (launches, 1e-5, (launches * 1e-5 + points * gpu) / points, gpu), points
+        return (launches, launch, gpu / (1 + n % 2), gpu), float("inf")
+    return (launches, launch, (launches * launch + points * gpu) / points, gpu), points
 
 
 @exercise.mistake("The GPU's own time for each point is left out.")

@@ -3,7 +3,8 @@
 `losses` is a list of numbers that live on a GPU. NumPy's elementwise functions, such as `np.add`
 and `np.minimum`, work on them there. But whenever Python itself needs a value, the number is
 fetched, and the GPU stalls. This function returns the right value, and stalls at every loss. Make
-it fetch only once. You need no GPU: the check counts the fetches.
+it fetch only once. Turning the list into a NumPy array, as `np.min(losses)` does, fetches them all.
+You need no GPU: the check counts the fetches.
 """
 
 import numpy as np
@@ -70,7 +71,7 @@ def _(answer, losses):
     return result if isinstance(result, float) else np.nan, len(fetches)
 
 
-@exercise.mistake("Each comparison that Python acts on is a fetch.")
+@exercise.mistake("Every loss is fetched, by a comparison that Python acts on or into an array.")
 def _(losses):
     best = losses[0]
     for loss in losses[1:]:

@@ -36,8 +36,8 @@ exercise = Exercise(
 @exercise.case
 def _(rng, n):
     x, g, earlier = rng.uniform(0.5, 3, (3, n + 2)).round(1)
-    size = np.hypot(g, earlier)
-    return (x, g, earlier**2, 0.2), (x - 0.2 * g / size, size**2)
+    size, rate = np.hypot(g, earlier), (n + 2) / 10
+    return (x, g, earlier**2, rate), (x - rate * g / size, size**2)
 
 
 @exercise.mistake("The step uses the old total. Add g² first.")

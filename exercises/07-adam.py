@@ -40,11 +40,11 @@ exercise = Exercise(
 @exercise.case
 def _(rng, n):
     x, gs = rng.uniform(1, 2, 2).round(1), rng.uniform(1, 9, (n + 1, 2)).round(1)
-    ages = np.arange(n, -1, -1)
+    ages, rate = np.arange(n, -1, -1), (n + 1) / 10
     of_m, of_v = 0.1 * 0.9**ages, 0.001 * 0.999**ages
     move = np.average(gs, 0, of_m) / np.sqrt(np.average(gs**2, 0, of_v))
     before = of_m[1:] @ gs[:-1], of_v[1:] @ gs[:-1] ** 2
-    return (x, gs[-1], *before, n + 1, 0.1), (x - 0.1 * move, of_m @ gs, of_v @ gs**2)
+    return (x, gs[-1], *before, n + 1, rate), (x - rate * move, of_m @ gs, of_v @ gs**2)
 
 
 @exercise.mistake("The step uses m and v as they are, without the correction for their start at 0.")

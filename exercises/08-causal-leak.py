@@ -37,7 +37,7 @@ exercise = Exercise(
 
 @exercise.case
 def _(rng, n):
-    losses, epsilon = rng.uniform(0.5, 3, n + 2).round(1), 0.5
+    losses, epsilon = rng.uniform(0.5, 3, n + 2).round(1), (n + 2) / 10
     weights = np.array([np.exp(-epsilon * losses[:i].sum()) for i in range(n + 2)]) / (n + 2)
     return (losses, epsilon), (weights @ losses, weights)
 

@@ -40,8 +40,8 @@ exercise = Exercise(
 @exercise.case
 def _(rng, n):
     (a, b), x = rng.uniform(0.5, 2, 2).round(1), rng.uniform(0.1, 2, n + 3).round(1)
-    f = Function("lambda theta, x: theta[0] * np.exp(theta[1] * x)")
-    expected = np.exp(b * (x[:, None] + x)) * (1 + a**2 * x[:, None] * x)
+    f = Function(f"lambda theta, x: theta[0] * np.exp(theta[1] * x) / {n + 2}")
+    expected = np.exp(b * (x[:, None] + x)) * (1 + a**2 * x[:, None] * x) / (n + 2) ** 2
     return (f, np.array([a, b]), x), expected
 
 

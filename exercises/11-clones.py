@@ -4,7 +4,7 @@ A layer has `clones` identical neurons, and one more at a mean squared distance 
 them. With Dᵢⱼ the distance between neurons i and j, and (i, j) running over the ordered pairs with
 i ≠ j, so that each pair counts twice, two penalties are
 
-    printed = exp(−Σ Dᵢⱼ / 2σ)            pair = the mean of exp(−Dᵢⱼ / 2σ).
+    printed = exp(−Σ Dᵢⱼ / (2σ))            pair = the mean of exp(−Dᵢⱼ / (2σ)).
 
 Predict both, by counting pairs. Then see what each does as the clones multiply.
 """
@@ -45,7 +45,7 @@ def by_library(clones, D, sigma):
 
 @exercise.case
 def _(rng, n):
-    arguments = n + 2, round(rng.uniform(0.1, 0.5), 2), 1.0
+    arguments = n + 2, round(rng.uniform(0.1, 0.5), 2), (n + 6) / 10
     return arguments, by_library(*arguments)
 
 
@@ -57,6 +57,11 @@ def _(clones, D, sigma):
 @exercise.mistake("In the second penalty, two clones give exp(0), which is 1 and not 0.")
 def _(clones, D, sigma):
     return penalties(clones, D, sigma)[0], 2 * np.exp(-D / (2 * sigma)) / (clones + 1)
+
+
+@exercise.mistake("That multiplies by σ. In Python, D / 2 * sigma is not D / (2 * sigma).")
+def _(clones, D, sigma):
+    return penalties(clones, D, 1 / sigma)
 
 
 exercise.shortcut(mp.similarity_loss)(by_library)

@@ -36,10 +36,11 @@ exercise = Exercise(
 
 @exercise.case
 def _(rng, n):
-    width, kept = n + 2, 1 + n // 2
-    values = 500 * np.r_[1, np.full(kept - 1, 0.03), np.full(width - kept, 0.003)]
+    width, kept, tolerance = n + 2, 1 + n // 2, (0.01, 0.1)[n % 2]
+    above, below = np.full(kept - 1, 3 * tolerance), np.full(width - kept, 0.3 * tolerance)
+    values = 500 * np.r_[1, above, below]
     left, right = (np.linalg.qr(rng.normal(size=(rows, width)))[0] for rows in (width + 1, width))
-    return ((left * values @ right).round(2), 0.01), kept
+    return ((left * values @ right).round(2), tolerance), kept
 
 
 @exercise.mistake("The threshold is relative: `tolerance` times the largest singular value.")

@@ -3,7 +3,7 @@
 Column i of `h`, of shape (N, width), is neuron i's output. Let D⁻ᵢⱼ be the mean over the N points
 of (hᵢ − hⱼ)², and D⁺ᵢⱼ that of (hᵢ + hⱼ)². Return the mean, over all the pairs with i ≠ j, of
 
-    exp(−D⁻ᵢⱼ / 2σ) + exp(−D⁺ᵢⱼ / 2σ).
+    exp(−D⁻ᵢⱼ / (2σ)) + exp(−D⁺ᵢⱼ / (2σ)).
 
 Use NumPy, and not `mp.similarity_loss`. Loops are fine.
 """
@@ -40,7 +40,8 @@ exercise = Exercise(
 @exercise.case
 def _(rng, n):
     h = rng.uniform(-1, 1, (n + 2, 2 + n // 2)).round(1)
-    return (h, 0.5), mp.similarity_loss(h, 0.5, "signed")
+    sigma = (n + 4) / 10
+    return (h, sigma), mp.similarity_loss(h, sigma, "signed")
 
 
 @exercise.mistake("The pairs with i = j are counted. Every neuron is a clone of itself.")

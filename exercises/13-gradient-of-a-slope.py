@@ -50,6 +50,12 @@ def _(x, w, b, c):
     return c * x * (1 - np.tanh(w * x + b) ** 2)
 
 
+@exercise.mistake("The chain rule is missing a factor: the slope of w x + b in w is x.")
+def _(x, w, b, c):
+    y = np.tanh(w * x + b)
+    return c * (1 - y**2) * (1 - 2 * w * y)
+
+
 @exercise.shortcut(sweeps)
 def _(x, w, b, c):
     slope = mp.grad(lambda x, w: np.sum(c * np.tanh(w * x + b)))

@@ -41,7 +41,8 @@ exercise = Exercise(
 @exercise.case
 def _(rng, n):
     x = rng.uniform(0.5, 2, 2 * n + 2).round(1)
-    log_s, t = Function("lambda x1: np.sin(x1)"), Function(f"lambda x1: {n + 2} * x1**2")
+    log_s = Function(f"lambda x1: np.{('sin', 'tanh')[n % 2]}(x1)")
+    t = Function(f"lambda x1: {n + 2} * x1**2")
     return (block(x, log_s, t), log_s, t), x
 
 

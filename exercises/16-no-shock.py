@@ -36,9 +36,9 @@ exercise = Exercise(
 
 @exercise.case
 def _(rng, n):
-    (x, t), nu = rng.uniform(1.1, 2, (2, n + 2)).round(1), 0.1
-    expected = x**2 + 2 * x**3 * t**2 - 2 * nu * t
-    return (Function("lambda x, t: x**2 * t"), x, t, nu), expected
+    (x, t), nu = rng.uniform(1.1, 2, (2, n + 2)).round(1), (n + 1) / 10
+    expected = x**2 + (x**2 * t + n + 1) * 2 * x * t - 2 * nu * t
+    return (Function(f"lambda x, t: x**2 * t + {n + 1}"), x, t, nu), expected
 
 
 @exercise.trial

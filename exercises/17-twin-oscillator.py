@@ -7,7 +7,7 @@ damping and the stiffness that give exactly the same motion.
 
 
 def twin(m, c, k, other_mass):
-    """The other damping and the other stiffness.
+    """(damping, stiffness), for the other mass.
 
     >>> twin(m=2.0, c=1.0, k=8.0, other_mass=2.0)
     (1.0, 8.0)

@@ -44,7 +44,7 @@ def by_library(x, t, nu):
 
 @exercise.case
 def _(rng, n):
-    arguments = *rng.uniform(0.1, 0.4, (2, n + 2)).round(2), 0.5
+    arguments = *rng.uniform(0.1, 0.4, (2, n + 2)).round(2), (n + 2) / 10
     return arguments, by_library(*arguments)
 
 

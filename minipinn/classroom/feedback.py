@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from itertools import permutations
 from textwrap import indent
 from typing import Any
 
@@ -42,6 +43,8 @@ def guess(result: Any, case: Case, every_result: Sequence[Any]) -> str:
     if isinstance(expected, tuple):
         if not isinstance(result, tuple | list) or len(result) != len(expected):
             return f"It should return {len(expected)} things."
+        if any(same(order, expected, 1e-6) for order in permutations(result)):
+            return "The results are right, but in the wrong order."
         place = next(n for n, b in enumerate(expected) if not same(result[n], b, 1e-6))
         return (
             f"Result {place + 1} of {len(expected)} {_difference(result[place], expected[place])}"

@@ -72,6 +72,15 @@ def test_a_constant_fails_even_if_it_is_right_once(name):
         assert not judge(name, answer, 0)
 
 
+@each_exercise
+def test_every_argument_varies_and_so_do_the_seeds(name):
+    """With σ always 1, for example, D / 2 * σ would pass for D / (2σ)."""
+    first, second = ([case.arguments for case in catalogue.load(name).cases(s)] for s in (0, 1))
+    assert repr(first) != repr(second)
+    for values in zip(*first, strict=True):
+        assert len(set(map(repr, values))) > 1, values[0]
+
+
 @pytest.mark.parametrize("name", [n for n in catalogue.ids() if catalogue.load(n).banned])
 def test_the_library_gives_the_right_values_and_is_refused(name):
     exercise = catalogue.load(name)
@@ -96,3 +105,8 @@ def test_the_library_gives_the_right_values_and_is_refused(name):
 def test_a_mistake_that_nobody_foresaw_still_gets_a_likely_cause(change, words):
     solution = catalogue.load("14-layer-norm").solution
     assert words in judge("14-layer-norm", lambda a: change(solution(a)), 0).cause
+
+
+def test_so_do_results_in_the_wrong_order():
+    solution = catalogue.load("17-twin-oscillator").solution
+    assert "wrong order" in judge("17-twin-oscillator", lambda *a: solution(*a)[::-1], 0).cause
