@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from math import ceil
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -24,6 +25,11 @@ from minipinn.classroom.checking import NOT_STARTED, Outcome
 
 KEPT_CHARACTERS = 2000
 STARTING_SECONDS = 60  # for Python itself, which do not count against the student
+GRACE_SECONDS = 2  # past the limit, after which an answer ends even if its checker is gone
+COULD_NOT_START = (
+    "The check could not start, so the answer was not tried. "
+    'In a script, call `check` under `if __name__ == "__main__":`.'
+)
 _starting = Lock()  # multiprocessing's own bookkeeping is not safe between threads
 
 
@@ -60,16 +66,15 @@ def _in_a_process(name: str, path: Path, seed: int, limits: Limits) -> Outcome:
         )
         with _starting, sender:
             process.start()
+        cause = COULD_NOT_START
         try:
-            if (
-                receiver.poll(STARTING_SECONDS)
-                and receiver.recv()
-                and receiver.poll(limits.seconds)
-            ):
-                return receiver.recv()
-            return Outcome(name, "timeout", f"It was still running after {limits.seconds:g} s.")
+            if receiver.poll(STARTING_SECONDS) and receiver.recv():
+                cause = "It ended or crashed the program before the check did."
+                if receiver.poll(limits.seconds):
+                    return receiver.recv()
+                return Outcome(name, "timeout", f"It was still running after {limits.seconds:g} s.")
         except (EOFError, OSError):
-            return Outcome(name, "error", "It ended or crashed the program before the check did.")
+            pass
         finally:
             if hasattr(os, "killpg"):  # and with it any processes that it started
                 with suppress(OSError):
@@ -77,6 +82,7 @@ def _in_a_process(name: str, path: Path, seed: int, limits: Limits) -> Outcome:
             with _starting:
                 process.kill()
                 process.join()
+    return Outcome(name, "error", cause)
 
 
 class _FirstCharacters(io.StringIO):
@@ -101,9 +107,14 @@ def _child(name: str, path: Path, seed: int, limits: Limits, scratch: str, sende
         import resource
 
         pages = int(Path("/proc/self/statm").read_text(encoding="ascii").split()[0])
-        allowed = pages * resource.getpagesize() + limits.megabytes * 10**6
-        resource.setrlimit(resource.RLIMIT_AS, (allowed, allowed))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (limits.megabytes * 10**6,) * 2)
+        in_use, allowed = pages * resource.getpagesize(), limits.megabytes * 10**6
+        sizes = {resource.RLIMIT_AS: in_use + allowed, resource.RLIMIT_FSIZE: allowed}
+        for kind, size in sizes.items():
+            ceiling = resource.getrlimit(kind)[1]  # a shared server may have a lower one
+            size = size if ceiling == resource.RLIM_INFINITY else min(size, ceiling)
+            resource.setrlimit(kind, (size, size))
+    if sys.platform != "win32":
+        signal.alarm(ceil(limits.seconds) + GRACE_SECONDS)
     sender.send("ready")
     outcome = submissions.run(name, path, seed)
     sender.send(replace(outcome, printed="" if printed.closed else printed.getvalue()))

@@ -24,6 +24,12 @@ def students_in(folder: Path) -> dict[str, Path]:
     return students
 
 
+def loose_work(folder: Path) -> list[str]:
+    """Files that look like submissions, but lie outside every student's folder."""
+    paths = [path for path in folder.iterdir() if path.is_file() and not is_clutter(path.name)]
+    return sorted(path.name for path in paths if path.suffix.lower() in (".py", ".ipynb", ".zip"))
+
+
 def marked(
     folders: Mapping[str, Path], names: Sequence[str], seed: int, limits: Limits
 ) -> Iterator[tuple[str, Outcome]]:

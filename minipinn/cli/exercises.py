@@ -14,7 +14,7 @@ from minipinn.classroom.checking import NOT_STARTED, fresh_seed
 from minipinn.classroom.limits import Limits
 from minipinn.classroom.submissions import files_in
 from minipinn.cli import results
-from minipinn.cli.messages import FAILED
+from minipinn.cli.messages import FAILED, complain
 from minipinn.cli.solve import whole_number
 
 FAILURES_SHOWN = 3  # in full, when a whole folder is checked
@@ -49,7 +49,8 @@ def add_to(commands: Any) -> None:
     add("--seed", type=whole_number, metavar="N", help="for the inputs (default: a new one)")
     seconds, megabytes = Limits()
     add("--seconds", type=float, default=seconds, metavar="N", help="for one answer (%(default)g)")
-    add("--megabytes", type=int, default=megabytes, metavar="N", help="likewise (%(default)s)")
+    memory = "for one answer, on Linux only (%(default)s)"
+    add("--megabytes", type=int, default=megabytes, metavar="N", help=memory)
 
 
 def _list(args: argparse.Namespace) -> int:
@@ -101,11 +102,14 @@ def _grade(args: argparse.Namespace) -> int:
     require_positive("--megabytes", args.megabytes)
     students, names = marks.students_in(args.folder), catalogue.ids(args.chapter)
     results.prepare(args.output.parent, [args.output.name])
+    if loose := marks.loose_work(args.folder):
+        complain(f"warning: not marked, because only folders count as students: {', '.join(loose)}")
     seed = fresh_seed() if args.seed is None else args.seed
     outcomes = marks.marked(students, names, seed, Limits(args.seconds, args.megabytes))
     rows = list(tqdm(outcomes, total=len(students) * len(names), unit="answer", disable=None))
     marks.write_sheet(args.output, rows)
     counts = Counter(outcome.result for _, outcome in rows)
-    print(f"{len(students)} students: {', '.join(f'{n} {r}' for r, n in counts.most_common())}.")
+    tally = ", ".join(f"{n} {result}" for result, n in counts.most_common())
+    print(f"{len(students)} student{'s' * (len(students) > 1)}: {tally}.")
     print(f"Wrote {args.output}. To use the same inputs again, add --seed {seed}.")
     return 0

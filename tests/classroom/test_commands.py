@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import select
 import subprocess
 import sys
 
@@ -136,6 +138,47 @@ def test_each_accident_costs_one_answer_and_nothing_else(tmp_path, monkeypatch, 
         found = [sheet[student, name]["result"] for name in catalogue.ids(2)]
         assert found == ["passed", result, "missing"], sheet[student, ID]
     assert "line 1" in sheet["syntax", ID]["detail"]
+
+
+def a_class_of_one(folder, answer):
+    (folder / "student").mkdir()
+    (folder / "student" / f"{ID}.py").write_text(answer, encoding="utf-8")
+
+
+def test_work_outside_any_folder_is_pointed_out(tmp_path, capsys):
+    a_class_of_one(tmp_path, RIGHT)
+    for name in ("late.zip", "._late.zip", "register.txt"):
+        (tmp_path / name).touch()
+    assert run("grade", tmp_path, "--chapter", 2, "--output", tmp_path / "marks.csv") == 0
+    assert capsys.readouterr().err.endswith("count as students: late.zip\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sizes are limited on Linux only")
+def test_a_server_with_lower_limits_of_its_own_still_marks(tmp_path):
+    a_class_of_one(tmp_path, RIGHT)
+    command = f'ulimit -f 1000 && "$0" -m minipinn exercises check "$1" {ID}'
+    done = subprocess.run(["sh", "-c", command, sys.executable, tmp_path], capture_output=True)
+    assert done.stdout.decode().strip() == f"{ID}: passed"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no alarm signal")
+def test_a_runaway_ends_even_if_the_grader_is_killed(tmp_path):
+    os.mkfifo(pipe := tmp_path / "alive")
+    a_class_of_one(tmp_path, f"import time\nheld = open({str(pipe)!r}, 'w')\ntime.sleep(60)")
+    words = "grade", tmp_path, "--seconds", "2", "--output", tmp_path / "marks.csv"
+    grader = subprocess.Popen([sys.executable, "-m", "minipinn", "exercises", *words])
+    with open(pipe, "rb") as alive:  # it opens when the answer starts, and closes when that ends
+        grader.kill()
+        grader.wait()
+        assert select.select([alive], [], [], 20)[0]
+
+
+def test_a_check_that_cannot_start_does_not_blame_the_answer(tmp_path):
+    a_class_of_one(tmp_path, RIGHT)
+    script = tmp_path / "unguarded.py"
+    script.write_text(f"from minipinn.classroom import check\nprint(check('{ID}', '.'))", "utf-8")
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert "the answer was not tried" in done.stdout
 
 
 def test_an_answer_cannot_spoil_the_inputs_that_are_shown():
