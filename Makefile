@@ -4,9 +4,10 @@ BIN = $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PY = .venv/$(BIN)/python
 PYTEST = -m pytest -q -n auto --maxprocesses 8
 LEVELS = kernels fused replay
+SOLUTIONS ?= yes
 DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py
 
-.PHONY: run test lint accuracy test-stand-in bench records gpu-check clean
+.PHONY: run test lint book test-book accuracy test-stand-in bench records gpu-check clean
 
 run: .venv/installed-run
 	$(PY) -m minipinn solve burgers --max-seconds 90
@@ -18,6 +19,17 @@ lint: .venv/installed-lint
 	$(PY) -m ruff check
 	$(PY) -m ruff format --check
 	$(PY) -m mypy
+
+# From nothing, because Sphinx would not notice a change to the library. Two chapters run at a
+# time, so each gets one thread.
+book: .venv-book/installed
+	rm -rf book/_build
+	SOLUTIONS=$(SOLUTIONS) OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 \
+	  .venv-book/$(BIN)/jupyter-book build book -W -n --keep-going --all
+
+# The pages that `make book` left, in Chromium or Chrome. CHROMIUM may give the browser's path.
+test-book: .venv-book/installed
+	.venv-book/$(BIN)/python -m pytest -q book/_tests
 
 # Long training runs, one at a time, because they are limited in seconds.
 accuracy: .venv/installed-test
@@ -49,7 +61,7 @@ gpu-check:
 	$(PYTHON) -m benchmarks.gpu_check
 
 clean:
-	rm -rf .venv .venv-* build output *.egg-info
+	rm -rf .venv .venv-* build book/_build output *.egg-info
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
@@ -62,9 +74,10 @@ clean:
 	$(PY) -m pip install --quiet --editable ".[$*]"
 	touch $@
 
+.venv-book/installed: PACKAGES = ".[book]"
 .venv-cupy/installed: PACKAGES = ".[test]" "cupy-cuda12x>=14" nvidia-cuda-nvrtc-cu12
 .venv-peers/installed: PACKAGES = ".[test]" jax torch deepxde
-.venv-cupy/installed .venv-peers/installed: pyproject.toml
+.venv-book/installed .venv-cupy/installed .venv-peers/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/$(BIN)/python -m pip install --quiet --editable $(PACKAGES)
 	touch $@

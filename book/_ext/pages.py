@@ -5,7 +5,7 @@ Beside Markdown and mathematics, a page may hold these blocks, each at the left 
 {code-cell}            with a first line ":caption: …" if it draws a figure
 {source} FILE NAME …   definitions from a file of the package, such as engine/sweeps.py forward
 {exercises} CHAPTER    that chapter's exercises
-{api} MODULE           every name in the module's `__all__`
+{api} MODULE [NAME …]  the docstrings of these names, or of all in the module's `__all__`
 {project} NAME         a file of exercises/projects; its marking guide counts as a solution
 """
 
@@ -26,6 +26,14 @@ LOCAL_LINK = re.compile(r"\[([^\]]+)\]\([^):]+\.md(?:#[^)]*)?\)")
 MARKING_GUIDE = "\n## Marking guide\n"
 
 
+def solutions_wanted(environment):
+    """Only yes and no will do, since a misspelt no would hand a class the answers."""
+    answer = environment.get("SOLUTIONS", "yes")
+    if answer not in ("yes", "no"):
+        raise ValueError(f"SOLUTIONS must be yes or no, not {answer!r}")
+    return answer == "yes"
+
+
 def for_the_site(text, solutions):
     def expand(match):
         kind, arguments, body = match.groups()
@@ -33,7 +41,7 @@ def for_the_site(text, solutions):
             "code-cell": lambda: _cell(*_caption_and_code(body)),
             "source": lambda: _source(*arguments.split()),
             "exercises": lambda: _exercises(int(arguments), solutions),
-            "api": lambda: _api(arguments),
+            "api": lambda: _api(*arguments.split()),
             "project": lambda: _project(arguments, solutions),
         }
         return expansions[kind]() if kind in expansions else match[0]
@@ -69,7 +77,7 @@ def _caption_and_code(body):
 
 
 def _cell(caption, code):
-    figure = {"figure": {"caption": caption, "figclass": "result"}, "image": {"alt": caption}}
+    figure = {"figure": {"caption": caption, "classes": "result"}, "image": {"alt": caption}}
     settings = {"tags": ["hide-input"], "mystnb": figure}
     header = f"---\n{json.dumps(settings, ensure_ascii=False)}\n---\n" if caption else ""
     return f"```{{code-cell}} ipython3\n{header}{code}```\n"
@@ -129,27 +137,43 @@ def _project(name, solutions):
     return re.sub(r"^(#+) ", r"#\1 ", text, flags=re.MULTILINE)
 
 
-def _api(module_name):
+def _api(module_name, *names):
     module, parts = import_module(module_name), []
-    for name in sorted(module.__all__, key=str.lower):
+    for name in names or sorted(module.__all__, key=str.lower):
         thing = getattr(module, name)
-        if not callable(thing):
-            continue
         parts += [f"### {name}", _entry(name, thing)]
-        if inspect.isclass(thing):
-            members = inspect.getmembers(thing, inspect.isfunction)
-            parts += [
-                _entry(f"{name}.{member}", method)
-                for member, method in members
-                if member in vars(thing) and not member.startswith("_") and method.__doc__
-            ]
+        members = vars(thing) if inspect.isclass(thing) else {}
+        parts += [
+            _entry(f"{name}.{member}", method)
+            for member, method in members.items()
+            if inspect.isfunction(method) or isinstance(method, property)
+            if method.__doc__ and not member.startswith("_")
+        ]
     return "\n\n".join(parts) + "\n"
 
 
 def _entry(name, thing):
-    parameters = [
-        str(each.replace(annotation=each.empty))
-        for each in inspect.signature(thing).parameters.values()
-        if each.name != "self"
-    ]
-    return f"**`{name}({', '.join(parameters)})`**\n\n```pycon\n{inspect.getdoc(thing)}\n```"
+    paragraphs = map(_paragraph, inspect.getdoc(thing).split("\n\n"))
+    return "\n\n".join([f"{{.signature}}\n`{name}{_arguments(thing)}`", *paragraphs])
+
+
+def _arguments(thing):
+    """The signature without its types. A class that only the library makes shows none."""
+    if isinstance(thing, property):
+        return ""
+    parameters = inspect.signature(thing).parameters
+    is_a_base = inspect.isclass(thing) and thing.__subclasses__()
+    is_internal = is_a_base and thing.__name__ not in minipinn.__all__
+    if is_internal or any(name.startswith("_") for name in parameters):
+        return ""
+    bare = [each.replace(annotation=each.empty) for each in parameters.values()]
+    return str(inspect.Signature([each for each in bare if each.name != "self"]))
+
+
+def _paragraph(text):
+    """Part of a docstring. Examples and aligned text keep their layout, and prose is wrapped."""
+    if ">>>" in text:
+        return f"```pycon\n{text}\n```"
+    if "  " in text:
+        return f"```text\n{dedent(text)}\n```"
+    return re.sub(r"(`[^`]*`)|[*_<\[$\\]", lambda found: found[1] or "\\" + found[0], text)
