@@ -64,9 +64,11 @@ class Curves:
         if self.log_x:
             ax.set_xscale("log")
             x = np.concatenate([s.x for s in self.series])
-            if x.min() >= 1 and x.max() <= 128:  # depths and widths
+            if x.min() >= 1 and x.max() <= 1024:  # depths, widths and other counts
                 ax.set_xscale("log", base=2)
                 ax.xaxis.set_major_formatter("{x:g}")
+        elif ax.get_xscale() == "linear":
+            ax.locator_params(axis="x", nbins=6)  # more would touch in a narrow panel
         if self.columns:
             ax.set_xticks(range(len(self.columns)), self.columns, fontsize="small")
             ax.set_xlim(-0.5, len(self.columns) - 0.5)
