@@ -15,7 +15,7 @@ def test_the_list_of_packages_matches_the_folders():
         if path.suffix in (".py", ".json", ".npz") and "unfinished" not in path.parts
     ]
     folders = {".".join(path.parent.relative_to(ROOT).parts) for path in files}
-    assert set(SETTINGS["packages"]) == folders | {EXERCISES}
+    assert set(SETTINGS["packages"]) == folders | {EXERCISES, f"{EXERCISES}.projects"}
 
 
 def test_every_file_of_the_exercises_ships():
