@@ -128,7 +128,7 @@ def test_the_reference_names_every_command_and_flag(capsys, monkeypatch):
     text = "".join(map(read, [*BOOK.glob("reference/*.md"), BOOK / "teaching" / "exercises.md"]))
     found = list(usages([], capsys))
     assert ["exercises", "grade"] in [words for words, _ in found]
-    wanted = {" ".join(words) for words, _ in found}
+    wanted = {f"(`|minipinn ){words[-1]}" for words, _ in found if words}
     wanted |= {flag for _, usage in found for flag in re.findall(r"--[\w-]+", usage)}
     assert {each for each in wanted if not re.search(rf"{each}(?![\w-])", text)} == set()
 
