@@ -26,8 +26,8 @@ def check(exercise: str, answer: Callable[..., Any] | str | os.PathLike[str]) ->
 
     The outcome is true if it passed, and prints as what went wrong.
 
-    >>> check("02-dual-product", lambda a, b: (a[0] * b[0], a[1] * b[0] + a[0] * b[1]))
-    02-dual-product: passed
+    >>> bool(check("02-dual-product", lambda a, b: (a[0] * b[0], a[1] * b[1])))
+    False
     """
     name = catalogue.find(exercise)
     if isinstance(answer, str | os.PathLike):

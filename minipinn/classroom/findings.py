@@ -43,8 +43,10 @@ class Finding:
             for text, met in record["criteria"].items()
         )
         command = f"minipinn reproduce {record['id']} --preset {record['preset']}"
+        choices = escape(record["our choices"])
+        folded = choices and f"<details><summary>Our choices</summary>{choices}</details>"
         return (
             f'<div class="finding"><p><b>Claim.</b> {escape(record["claim"])}</p>'
             f"<ul>{criteria}</ul><p><b>Verdict: {escape(records.verdict_line(record))}.</b><br>"
-            f"<small>Loaded from the record of <code>{command}</code></small></p></div>"
+            f"<small>Loaded from the record of <code>{command}</code></small></p>{folded}</div>"
         )

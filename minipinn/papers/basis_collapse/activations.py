@@ -208,7 +208,9 @@ EXPERIMENTS = [
                 "scaled labels give the lower median error",
                 partial(_lower, "median mse", "scaled", "raw"),
             ),
-            Criterion("and the lower best error", partial(_lower, "best mse", "scaled", "raw")),
+            Criterion(
+                "they give the lower best error too", partial(_lower, "best mse", "scaled", "raw")
+            ),
         ],
         partial(_draw_surfaces, [(0, 0), (1, 0)], 2.0),
         choices="The paper's y = x on [−2, 2], with the input mapped to [−1, 1]. A surface keeps "

@@ -214,7 +214,8 @@ EXPERIMENTS = [
                 lambda ours: _near_the_paper("data", ours),
             ),
             Criterion(
-                "so is each from the equation", lambda ours: _near_the_paper("equation", ours)
+                "from the equation, each is within three times too",
+                lambda ours: _near_the_paper("equation", ours),
             ),
             Criterion(
                 "in relative L2, which is what Raissi gives, each row is ten times better than his",

@@ -138,7 +138,7 @@ EXPERIMENTS = [
                 lambda ours: _best(ours, "sym")[2] < 2 * _best(ours, "sym")[3],
             ),
             Criterion(
-                "and widths 2 and 3 are over twice as bad as width 4",
+                "on sym, widths 2 and 3 are over twice as bad as width 4",
                 lambda ours: min(_best(ours, "sym")[:2]) > 2 * _best(ours, "sym")[2],
             ),
             Criterion(
@@ -161,7 +161,7 @@ EXPERIMENTS = [
                 lambda ours: _best(ours, "sym")[0] > 2 * _best(ours, "sym")[1],
             ),
             Criterion(
-                "and within twice the error of any deeper network",
+                "on sym, depth 2 is within twice the error of any deeper network",
                 lambda ours: _best(ours, "sym")[1] < 2 * min(_best(ours, "sym")[2:]),
             ),
             Criterion(
@@ -178,7 +178,7 @@ EXPERIMENTS = [
         _sweep({curve: [(8, 1), (4, 10)] for curve in ("sym", "asym")}, ("paper",)),
         _errors,
         [
-            Criterion(f"it does on {curve}", partial(_deep_is_worse, curve))
+            Criterion(f"(4, 10) is the worse on {curve}", partial(_deep_is_worse, curve))
             for curve in ("sym", "asym")
         ],
         _draw,

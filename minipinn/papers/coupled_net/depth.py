@@ -113,7 +113,10 @@ FIG2 = Experiment(
             "CoupledNet's changes less than tenfold with the output constraint",
             lambda ours: within(10, _growth(ours, CONSTRAINED), 1),
         ),
-        Criterion("and without it", lambda ours: within(10, _growth(ours, PLAIN), 1)),
+        Criterion(
+            "it changes less than tenfold without the constraint too",
+            lambda ours: within(10, _growth(ours, PLAIN), 1),
+        ),
         Criterion(
             "the permutation changes no slope by a factor of two",
             lambda ours: all(

@@ -62,7 +62,10 @@ EXPERIMENTS = [
                 "CoupledNet 16 beats every PirateNet",
                 lambda ours: _beats_pirates(ours, "CoupledNet 16"),
             ),
-            Criterion("so does CoupledNet 8", lambda ours: _beats_pirates(ours, "CoupledNet 8")),
+            Criterion(
+                "CoupledNet 8 beats every PirateNet",
+                lambda ours: _beats_pirates(ours, "CoupledNet 8"),
+            ),
             Criterion(
                 "every PirateNet's error is above 0.5", lambda ours: min(_pirates(ours)) > 0.5
             ),

@@ -73,7 +73,9 @@ def _draw_spectra(net: str, results: Results) -> list[Any]:
         Series(result["look steps"], _fast_share(result), name, "history", nets.index(name))
         for (name, _), result in results.items()
     ]
-    series.append(Series(shown["look steps"][[0, -1]], np.full(2, SHARE), "fast", "dashed", None))
+    series.append(
+        Series(shown["look steps"][[0, -1]], np.full(2, SHARE), "counts as fast", "dashed", None)
+    )
     return [*panels, Curves(series, "step", f"share above {FAST} cycles", "Each seed")]
 
 
