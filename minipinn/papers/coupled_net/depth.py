@@ -195,7 +195,8 @@ def _draw_errors(results: Results) -> list[Curves]:
             Series(depths, each.mean(axis=1), name, "marked", colour, (each.min(1), each.max(1)))
             for colour, (name, each) in enumerate(_table(results, value).items())
         ]
-        return Curves(series, "depth", label, "Mean and range over seeds", log=True)
+        title = "Mean and range over seeds"
+        return Curves(series, "depth", label, title, log=True, legend_outside=True)
 
     return [panel(_error, "relative L2 error"), panel(_residual, "residual loss")]
 

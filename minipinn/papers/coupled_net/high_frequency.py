@@ -88,7 +88,7 @@ def _draw_curves(quantity: str, results: Results) -> list[Curves]:
             Series(*_curve(results[n], quantity), n, "history", c) for c, n in enumerate(names)
         ]
         series.append(Series(*_curve(results[OURS], quantity), OURS, "line", None))
-        return Curves(series, "step", quantity, title, log=True)
+        return Curves(series, "step", quantity, title, log=True, legend_outside=True)
 
     return [panel("Rivals", BASELINES), panel("Ablations", ABLATIONS)]
 
