@@ -11,8 +11,8 @@ import minipinn as mp
 
 PACKAGE = Path(mp.__file__).parent
 ORDER = [
-    "spelling", "arguments", "backend", "engine", "nn", "optim", "regions", "plot", "pinn",
-    "diagnostics", "problems", "papers", "classroom", "cli",
+    "spelling", "arguments", "caution", "backend", "engine", "nn", "optim", "regions", "plot",
+    "pinn", "diagnostics", "problems", "papers", "classroom", "cli",
 ]  # fmt: skip
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE]
 
@@ -31,7 +31,7 @@ def imported_parts(path):
 
 @pytest.mark.parametrize("path", SOURCES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_imports_point_only_up_the_list(path):
-    allowed = ORDER[: ORDER.index(path.parent.name) + 1]
+    allowed = ORDER[: ORDER.index(path.relative_to(PACKAGE).parts[0]) + 1]
     assert set(imported_parts(path)) <= set(allowed)
 
 

@@ -5,7 +5,6 @@ sweep gives all the first derivatives of a field, and forward sweeps over it giv
 ones: forward over reverse. Forward sweeps alone give the same numbers, at another cost.
 """
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.backend import Array
+from minipinn.caution import warn
 from minipinn.engine import primitives as p
 from minipinn.engine import sweeps
 from minipinn.engine.families import ShapeError
@@ -161,8 +161,7 @@ def _warn_if_piecewise_linear(u: Node, derivative: Node, x: Node) -> None:
     if x in set(in_order([derivative])):  # a set, since `in` on a list would trace `==`
         return
     if any(node.op in (p.maximum, p.less) and x in set(in_order([node])) for node in in_order([u])):
-        warnings.warn(
+        warn(
             "a term of this derivative is identically zero: relu, like any piecewise linear "
-            "function, has no curvature; use a smooth activation such as tanh",
-            stacklevel=3,
+            "function, has no curvature; use a smooth activation such as tanh"
         )

@@ -1,6 +1,5 @@
 """What a problem asks for: an expression that vanishes, measurements to match, or a penalty."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
@@ -9,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minipinn.arguments import require_positive
+from minipinn.caution import warn
 from minipinn.engine.families import ShapeError, cast
 from minipinn.engine.graph import Node, as_node, in_order
 from minipinn.engine.pointwise import mixing
@@ -175,7 +175,7 @@ class Measured(Term):
             raise ValueError(f"none of the columns {list(data.columns)} is a coordinate. {hint}")
         for header in spare:
             if near := get_close_matches(header, [n for n in outputs if n not in headers], 1, 0.66):
-                warnings.warn(f"column {header!r} is ignored; is it {near[0]!r}?", stacklevel=4)
+                warn(f"column {header!r} is ignored; is it {near[0]!r}?")
 
         table = {
             name: real(data.columns[header], f"column {header!r}", ndim=2, finite=False)

@@ -1,12 +1,12 @@
 """Running a traced function of points on whatever arrays a user passes, in bounded memory."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from minipinn.caution import warn
 from minipinn.engine.families import common_shape
 from minipinn.engine.graph import Node, as_node, real
 from minipinn.engine.tree import Tree, leaves, tree_map
@@ -57,10 +57,9 @@ def over_points(
         for whole, piece in zip(leaves(results), leaves(part), strict=True):
             whole[start : start + real_rows] = piece[:real_rows]
     if outside:
-        warnings.warn(
+        warn(
             f"{outside:,} of {count:,} points lie outside the domain {domain}, where the solution "
-            "was never trained",
-            stacklevel=4,
+            "was never trained"
         )
     return tree_map(lambda y: y.reshape(shape + y.shape[1:]), results)
 

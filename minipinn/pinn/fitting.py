@@ -1,11 +1,11 @@
 """`fit`: regression, as a problem whose only condition is a table of observations."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from minipinn.caution import warn
 from minipinn.pinn.conditions import Observations, Penalty, Weight
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution import Solution
@@ -120,10 +120,9 @@ def _complete_rows(inputs: dict[str, np.ndarray]) -> np.ndarray:
                 "the columns with `inputs`"
             )
     if np.mean(complete) < 0.5:
-        warnings.warn(
+        warn(
             f"only {np.sum(complete)} of {np.size(complete)} rows have a value in every input, and "
-            "the others are left out. Choose the columns with `inputs`",
-            stacklevel=3,
+            "the others are left out. Choose the columns with `inputs`"
         )
     return np.asarray(complete)
 

@@ -1,6 +1,5 @@
 """The training loop: when to go on, when to try again, and when to stop."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.caution import warn
 from minipinn.pinn.checkpoint import Checkpoint
 from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.history import History
@@ -97,7 +97,7 @@ class Loop:
             history.failure = history.failure or (run, run)
         if history.failure:
             fault = history.explain_failure()
-            warnings.warn(f"training stopped: {fault}", RuntimeWarning, stacklevel=5)
+            warn(f"training stopped: {fault}", RuntimeWarning)
             run, steps = history.last_finite, history.failure[0].step
             reason = reason if reason == INTERRUPTED else fault
         if run.attempt:

@@ -7,7 +7,6 @@ With offsets and sizes chosen well, everything that the optimiser sees is of ord
 """
 
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +17,7 @@ import numpy as np
 
 from minipinn.arguments import require_known
 from minipinn.backend import Array
+from minipinn.caution import warn
 from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.nn import MLP
 from minipinn.nn.layers import require_layer
@@ -59,10 +59,9 @@ class Model:
         self.size = sum(leaf.size for leaf in leaves(self.like))
         for name, (centre, half) in problem.domain.scales.items():
             if np.any(np.finfo(self.dtype).eps * abs(centre) > 1e-4 * half):
-                warnings.warn(
+                warn(
                     f"{name} varies too little, beside its size, for {self.dtype} to resolve; "
-                    "measure it from the start of its range, or use float64",
-                    stacklevel=4,
+                    "measure it from the start of its range, or use float64"
                 )
 
     def _initial_params(self, seed: Any) -> Tree:

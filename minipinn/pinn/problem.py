@@ -1,7 +1,6 @@
 """A problem: a domain, what to find on it, and the conditions that decide it."""
 
 import keyword
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.arguments import require_known
+from minipinn.caution import warn
 from minipinn.engine import jit
 from minipinn.pinn.conditions import Condition, Measured, Observations, Penalty, Term
 from minipinn.pinn.scope import Recipes, Scope, asked_names, opened
@@ -155,10 +155,9 @@ class Problem:
             if coordinate in table and coordinate not in self.domain.periods:
                 slack, values = 0.01 * (high - low), table[coordinate]
                 if np.any((values < low - slack) | (values > high + slack)):
-                    warnings.warn(
+                    warn(
                         f"condition {name!r}: {coordinate} runs from {values.min():g} to "
-                        f"{values.max():g}, beyond the domain; are its units right?",
-                        stacklevel=4,
+                        f"{values.max():g}, beyond the domain; are its units right?"
                     )
 
     def _check_dependencies(self) -> None:
