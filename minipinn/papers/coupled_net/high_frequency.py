@@ -44,9 +44,9 @@ PRINTED = {
     "error": dict(zip(IN_TABLE, [0.0216, 0.0334, 0.0324, 0.0785, 0.1022], strict=True)),
 }
 CHOICES = (
-    "A boundary batch as large as the interior one, and a 512 × 512 test grid. Losses are means "
-    "over the last hundredth of the run. The paper does not say whether its MLP and ResNet have "
-    "Fourier features, so both kinds are run, at CoupledNet's depth."
+    "A boundary batch as large as the interior one, and the size of the test grid. Losses are "
+    "means over the last hundredth of the run. The paper does not say whether its MLP and ResNet "
+    "have Fourier features, so both kinds are run, at CoupledNet's depth."
 )
 
 
