@@ -5,7 +5,8 @@ sweeps, interpreter                derivatives and batching; computing a graph's
 tree, values, transforms, check    grad, jvp, vmap and the rest
 pointwise, derivative              d
 simplify, compiler, staging        the fast way to compute a graph, and jit
-tiles, sums, fusion, devices       many points; many dimensions; few launches; the GPU
+tiles, fusion, devices             many points; few launches; the GPU
+sums, factoring, quick_tanh        three rewrites that make a PINN's residual cheaper
 protocol, numpy_api, numpy_shapes  how NumPy's own names reach all this
 """
 

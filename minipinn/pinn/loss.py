@@ -13,12 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.backend import Array, Backend
+from minipinn.backend import CPU, Array, Backend
 from minipinn.engine import jit, stop_gradient, value_and_grad, vmap
 from minipinn.engine import primitives as p
 from minipinn.engine.derivative import MODES, derivative_mode
+from minipinn.engine.factoring import factor
 from minipinn.engine.graph import Node, in_order, placeholder
 from minipinn.engine.interpreter import is_view
+from minipinn.engine.quick_tanh import with_quick_tanh
 from minipinn.engine.simplify import simplify
 from minipinn.engine.sums import sum_early
 from minipinn.engine.tiles import accumulate
@@ -83,10 +85,12 @@ class Loss:
         coordinates, recipes = self.model.problem.domain.coordinates, self.model.recipes(params)
         with derivative_mode(group.mode), opened(coordinates, columns, recipes) as scope:
             results = {name: term.results(name, scope) for name, term in group.terms.items()}
+        cheaper = factor(sum_early(leaves(results)))
+        results = with_leaves(results, with_quick_tanh(cheaper) if self.backend is CPU else cheaper)
         for name, sizes in self.model.scales.residuals.items():
             if name in results:
                 results[name] = [r * (1 / m) for r, m in zip(results[name], sizes, strict=True)]
-        return with_leaves(results, sum_early(leaves(results)))
+        return results
 
     # Training
 
