@@ -8,6 +8,7 @@ from minipinn.engine.tree import tree_map
 from minipinn.pinn.conditions import Measured
 from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.history import History
+from minipinn.pinn.jumps import jumping
 from minipinn.pinn.loss import Columns
 from minipinn.pinn.report import Report, assess
 from minipinn.pinn.sketch import Sketch
@@ -30,8 +31,9 @@ class Outcome:
         trainer, (theta, fresh, training) = self.trainer, run.best
         sets = (run.points or trainer.fresh, trainer.fresh)
         latest = [trainer.losses(run.theta, points) for points in sets]
+        jumps = jumping(self.loss, theta, trainer.fresh, fresh)
         theta = self.loss.backend.fetch(theta)
-        return assess(self.sketch, self.loss.names, theta, [training, fresh], latest)
+        return assess(self.sketch, self.loss.names, theta, [training, fresh], latest, jumps)
 
     def solution(self, run: Run, reason: str, steps: int) -> Solution:
         run = self.trainer.judged(run)

@@ -58,7 +58,12 @@ def _number(value: Any, digits: int) -> str:
 
 
 def assess(
-    sketch: Sketch, names: list[str], theta: np.ndarray, losses: Losses, latest: Losses
+    sketch: Sketch,
+    names: list[str],
+    theta: np.ndarray,
+    losses: Losses,
+    latest: Losses,
+    jumps: set[str],
 ) -> Report:
     """Judge θ from its losses. Those of the latest parameters may say why it is no better."""
     training, fresh = losses
@@ -87,7 +92,7 @@ def assess(
             report.relative[name] = float(np.max(on_fresh / [m or 1.0 for m in yardsticks[name]]))
 
     drifted = {n for n, a, b in zip(names, *latest, strict=True) if b > OVERFIT**2 * a}
-    _warn_of_residuals(report, sketch, drifted)
+    _warn_of_residuals(report, sketch, drifted, jumps)
     _warn_of_triviality(report, sketch, theta, expected)
     if len(sketch.terms) == len(model.problem.conditions):  # a penalty could use any unknown
         for name, column in zip(sketch.blocks, sensitivities.T, strict=True):
@@ -126,7 +131,7 @@ def _warn_of_triviality(
         )
 
 
-def _warn_of_residuals(report: Report, sketch: Sketch, drifted: set[str]) -> None:
+def _warn_of_residuals(report: Report, sketch: Sketch, drifted: set[str], jumps: set[str]) -> None:
     used = {n: size for n, size in report.relative.items() if sketch.terms[n].weight != 0}
     measured = [name for name in used if isinstance(sketch.terms[name], Measured)]
     # Noise in the measurements pulls the other conditions off zero too.
@@ -152,4 +157,10 @@ def _warn_of_residuals(report: Report, sketch: Sketch, drifted: set[str]) -> Non
             report.warnings.append(
                 f"{name!r} is not met: its residual is {relative:.1e} of the size of its terms. "
                 + cure
+            )
+        elif name in jumps:
+            report.unmet.append(name)
+            report.warnings.append(
+                f"{name!r} is not met at the boundary, where the solution jumps. Check that the "
+                "conditions agree, or use more points if there is a thin layer there."
             )

@@ -124,6 +124,34 @@ def test_conditions_that_disagree_are_reported_after_other_starts_have_been_trie
     assert "attempt 4" in solution.stop_reason
 
 
+@pytest.mark.parametrize("steepness, jumps", [(1.0, False), (1e5, True)])
+def test_a_jump_between_the_last_point_and_the_boundary_is_reported(steepness, jumps):
+    # u′ = 0 is met inside, and u(1) = 0 at the end, by u = tanh(k (x − 1)) if k is huge.
+    conditions = {
+        "flat": mp.Condition(LINE, lambda u, x: d(u, x)),
+        "start": mp.Condition(LINE.face(x=0), lambda u: u + 1),
+        "end": mp.Condition(LINE.face(x=1), lambda u: u),
+    }
+    problem = mp.Problem(LINE, conditions=conditions)
+    options = {"net": mp.MLP(1, 1), "optimizer": mp.Adam(0), "points": 16, "scale": False}
+    start = solve(problem, **options)
+    (layer,), output = start.params["u"]["hidden"], start.params["u"]["output"]
+    layer["w"][:], layer["b"][:], output["w"][:] = steepness, -steepness, 1
+    warnings = solve(problem, **options, start=start).warnings
+    assert any("where the solution jumps" in warning for warning in warnings) == jumps
+
+
+def test_a_coefficient_that_is_huge_at_the_boundary_is_no_jump():
+    radius = mp.Box(r=(1e-9, 1))
+    conditions = {
+        "ode": mp.Condition(radius, lambda u, r: d(u, r, 2) + 2 / r * d(u, r) + u),
+        "centre": mp.Condition(radius.face(r=1e-9), lambda u, r: (u - 1, d(u, r))),
+    }
+    solution = solve(mp.Problem(radius, conditions=conditions), **quick(400))
+    assert solution.error({"u": lambda r: np.sin(r) / r})["u"] < 1e-4
+    assert solution.warnings == []
+
+
 def test_the_solution_holds_the_best_parameters_and_not_the_last():
     ruin = mp.Adam(1, learning_rate=10.0)
     solution = solve(decay(), **quick(optimizer=[mp.SSBroyden(100), ruin]))
