@@ -48,6 +48,8 @@ test-stand-in: .venv/installed-test .venv-cupy/installed
 bench: .venv-peers/installed
 	.venv-peers/$(BIN)/python -m benchmarks.step 1
 	.venv-peers/$(BIN)/python -m benchmarks.step 2
+	.venv-peers/$(BIN)/python -m benchmarks.step_page
+	.venv-peers/$(BIN)/python -m benchmarks.scaling
 	.venv-peers/$(BIN)/python -m benchmarks.launches
 	.venv-peers/$(BIN)/python -m benchmarks.many_seeds
 

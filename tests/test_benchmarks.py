@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
-from benchmarks import gpu_check, peers, workloads
+from benchmarks import gpu_check, peers, step_page, workloads
 from tests.backend.stand_in.module import installed
 
 
@@ -16,6 +16,10 @@ def test_the_peers_network_is_ours(net):
     np.testing.assert_allclose(
         peers.network(np, net, params, points, peers.permutations(net)), net(params, points)
     )
+
+
+def test_the_books_table_of_steps_is_the_records():
+    assert step_page.table() in step_page.PAGE.read_text(encoding="utf-8")
 
 
 def test_a_peer_that_computes_something_else_is_refused():
