@@ -39,8 +39,8 @@ def page():
 
 
 def draw():
-    names = tuple(re.sub(r" [\d,]+ points,", "", name) for name in best_times())[::-1]
-    ours, *theirs = np.array([*best_times().values()])[::-1].T
+    names = tuple(re.sub(r" [\d,]+ points,", "", name) for name in best_times())
+    ours, *theirs = np.array([*best_times().values()]).T
     places = np.arange(len(names))
     dots = [line(t / ours, places, peer, "dots") for peer, t in zip(PEERS, theirs, strict=True)]
     level = line(1, places, "minipinn", "dashed")
