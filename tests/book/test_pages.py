@@ -57,6 +57,12 @@ def test_a_notebook_is_valid_and_has_nothing_that_only_the_site_understands(chap
 
 
 @each_chapter
+def test_no_line_of_a_cell_is_wider_than_the_page(chapter):
+    lines = "\n".join(cells(chapter, "code")).splitlines()
+    assert [line for line in lines if len(line) > 100] == []
+
+
+@each_chapter
 def test_a_notebook_has_exactly_the_cells_that_the_site_runs(chapter):
     """So building the site tests the notebook too."""
     assert "\nkernelspec:" in read(chapter), "without one, Sphinx would run nothing"
