@@ -24,7 +24,7 @@ def jumping(loss: Loss, theta: Array, fresh: list[Columns], fresh_losses: np.nda
         for group, columns in groups
         if group.region.dimension < domain.dimension and columns.keys() >= {*domain.coordinates}
     ]
-    untrained, found = loss.backend.put(loss.model.initial_vector(0)), set()
+    found = set()
 
     def size(group: Group, theta: Array, edge: Columns) -> np.ndarray:
         # A quantile, since a few points may lie in a corner, where no smooth function can obey.
@@ -32,10 +32,14 @@ def jumping(loss: Loss, theta: Array, fresh: list[Columns], fresh_losses: np.nda
 
     for group, columns in groups:
         if group.region == domain and columns.keys() == {*domain.coordinates}:
+            inside = np.sqrt(fresh_losses[group.span])
             for edge in edges:
-                inside = np.sqrt(fresh_losses[group.span])
-                limit = np.maximum(100 * inside, 10 * size(group, untrained, edge))
-                found.update(np.array(group.names)[size(group, theta, edge) > limit].tolist())
+                at_edge = size(group, theta, edge)
+                if (suspect := at_edge > 100 * inside).any():
+                    untrained = size(group, loss.backend.put(loss.model.initial_vector(0)), edge)
+                    found.update(
+                        np.array(group.names)[suspect & (at_edge > 10 * untrained)].tolist()
+                    )
     return found
 
 
