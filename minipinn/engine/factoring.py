@@ -52,22 +52,23 @@ def factor(outputs: Sequence[Node]) -> list[Node]:
 def _combine(terms: Sequence[Term], private: set[Node], depth: int) -> Node:
     """The sum of the terms. Those that end in the same operation share it."""
     alike: dict[Any, list[Term]] = defaultdict(list)
+    operand = {}  # of each node, the argument in which it is linear
     for term in _expanded(terms, private):
         node = term.node
         place = _linear_in(node, private) if depth else None
         if place is None:
             alike[len(alike)].append(term)
         else:
+            operand[node] = node.args[place]
             others = [x.shape if i == place else x.serial for i, x in enumerate(node.args)]
             order = sorted(others, key=str) if node.op.commutes else others
             alike[node.op, *order, *node.settings.items()].append(term)
     parts = []
-    for (coefficient, node), *rest in alike.values():
-        if rest:
-            group = [Term(coefficient, node), *rest]
-            inner = [Term(c, x.args[_linear_in(x, private) or 0]) for c, x in group]
-            shared = _combine(inner, private, depth - 1)
-            args = [shared if x is inner[0].node else x for x in node.args]
+    for group in alike.values():
+        coefficient, node = group[0]
+        if len(group) > 1:
+            shared = _combine([Term(c, operand[x]) for c, x in group], private, depth - 1)
+            args = [shared if x is operand[node] else x for x in node.args]
             parts.append(node.op.node(*args, **node.settings))
         else:
             parts.append(coefficient * node)
