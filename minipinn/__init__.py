@@ -33,7 +33,15 @@ from minipinn.nn import (
     ResNet,
     similarity_loss,
 )
-from minipinn.optim import LBFGS, AdaGrad, Adam, CosineDecay, ExponentialDecay, SSBroyden
+from minipinn.optim import (
+    LBFGS,
+    AdaGrad,
+    Adam,
+    CosineDecay,
+    ExponentialDecay,
+    LevenbergMarquardt,
+    SSBroyden,
+)
 from minipinn.pinn import (
     NTK,
     Causal,
@@ -75,6 +83,7 @@ __all__ = [
     "Gaussian",
     "GradNorm",
     "LayerNorm",
+    "LevenbergMarquardt",
     "ModifiedMLP",
     "Observations",
     "Penalty",

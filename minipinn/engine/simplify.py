@@ -164,4 +164,38 @@ def _is_one_matrix(x: Node) -> bool:
     return all(length == 1 for length in x.shape[:-2])
 
 
-_RULES = (_undo_views, _fold_constants, _delay_broadcast, _tidy_signs, _join_pads, _choose_product)
+def _join_outer_products(node: Node, *args: Node) -> Node | None:
+    """a bᵀ + c dᵀ = [a c] [b d]ᵀ. A weight's gradient at one point is such a sum."""
+    if node.op is p.add and node.ndim == 3 and all(arg.shape == node.shape for arg in args):
+        first, second = map(_thin_factors, args)
+        if first and second:
+            columns = _make(p.concatenate, first[0], second[0], axis=-1)
+            return p.matmul.node(columns, _make(p.concatenate, first[1], second[1], axis=-2))
+    return None
+
+
+def _thin_factors(x: Node) -> tuple[Node, Node] | None:
+    """Stacks of a few columns and of a few rows, whose product is this stack of matrices."""
+    if x.op is p.swap and x.settings["axes"] == (-2, -1) and (pair := _thin_factors(x.args[0])):
+        return _make(p.swap, pair[1], **x.settings), _make(p.swap, pair[0], **x.settings)
+    if x.op in (p.matmul, p.multiply):
+        for a, b in (x.args, x.args[::-1]) if x.op is p.multiply else [x.args]:
+            inner = a.shape[-1] if x.op is p.matmul else 1
+            fits = (a.shape, b.shape) == (
+                p.resized(x.shape, -1, inner),
+                p.resized(x.shape, -2, inner),
+            )
+            if fits and inner < min(x.shape[1:]):
+                return a, b
+    return None
+
+
+_RULES = (
+    _undo_views,
+    _fold_constants,
+    _delay_broadcast,
+    _tidy_signs,
+    _join_pads,
+    _choose_product,
+    _join_outer_products,
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from minipinn.engine.tree import Tree, leaves, tree_map, with_leaves
 Objective: TypeAlias = Callable[..., tuple[tuple[Array, Tree], Tree]]
 # (params, state, *batch) -> (params, state)
 Advance: TypeAlias = Callable[..., tuple[Tree, "State"]]
+
+NOT_FINITE = "stopped: the loss or its gradient is not finite"
 
 
 class State(NamedTuple):
@@ -35,6 +37,11 @@ class Optimizer:
     """`steps` says how long `solve` runs this optimiser; a hand-written loop decides for itself."""
 
     steps: int = 1000
+
+    # Whether a step compares losses, so that its points and weights must hold still.
+    _searches: ClassVar[bool] = False
+    # How long `solve` goes before it draws new points, and judges the result on fresh ones.
+    _steps_on_a_batch: ClassVar[int] = 250
 
     def __post_init__(self) -> None:
         require_whole("steps", self.steps, least=0)
@@ -61,8 +68,7 @@ class Optimizer:
         if owner != type(self).__name__:
             raise ValueError(f"this state is {owner}'s; get one from {type(self).__name__}'s init")
         if compiled.key != (self, loss):
-            objective = value_and_grad(lambda *args: (loss(*args), None), has_aux=True)
-            compiled.key, compiled.advance = (self, loss), self._loop_stepper(objective)
+            compiled.key, compiled.advance = (self, loss), self._loop_stepper(loss)
         return compiled.advance(_together(tree_map(_checked, shapes, params), batch), state, *batch)
 
     def _start(self, params: Tree) -> dict[str, Any]:
@@ -73,13 +79,17 @@ class Optimizer:
         """The step for `solve`, whose parameters are one vector and which announces new batches."""
         raise NotImplementedError
 
-    def _loop_stepper(self, objective: Objective) -> Advance:
+    def _loop_stepper(self, loss: Callable[..., Array]) -> Advance:
         """The step for a hand-written loop, which may pass any tree and any batch at any time."""
-        return self._stepper(objective)
+        return self._stepper(objective_of(loss))
 
     def _new_batch(self, state: State) -> State:
         """The state, less whatever held only for the previous batch."""
-        return state
+        return state._replace(stop_reason=None)
+
+
+def objective_of(loss: Callable[..., Array]) -> Objective:
+    return value_and_grad(lambda *args: (loss(*args), None), has_aux=True)
 
 
 class _Compiled:

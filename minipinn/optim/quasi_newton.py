@@ -4,9 +4,10 @@ H estimates the inverse Hessian. A step goes along −H g, as far as the line se
 move s and the change y in the gradient then improve H, so that H y = s.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,20 @@ from minipinn.arguments import require_positive
 from minipinn.backend import Array, is_array
 from minipinn.engine import jit
 from minipinn.engine.tree import Tree, leaves, structure, tree_map
-from minipinn.optim.base import Advance, Objective, Optimizer, State, from_vector, to_vector
+from minipinn.optim.base import (
+    NOT_FINITE,
+    Advance,
+    Objective,
+    Optimizer,
+    State,
+    from_vector,
+    objective_of,
+    to_vector,
+)
 from minipinn.optim.line_search import Trial, strong_wolfe
 
 CONVERGED = "converged: the gradient is within the tolerance"
 STAGNATED = "stagnated: the line search found no lower loss"
-NOT_FINITE = "stopped: the loss or its gradient is not finite"
 
 
 class Pair(NamedTuple):
@@ -36,6 +45,8 @@ class QuasiNewton(Optimizer):
     """It has converged when max|g| ≤ `tolerance` · min(1, max|g| at the first step)."""
 
     tolerance: float = 1e-12
+
+    _searches: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -117,7 +128,8 @@ class QuasiNewton(Optimizer):
             inverse = self._improve(inverse, pair)
         return moved, memory | {"here": there, "inverse": inverse, "drop": start.loss - trial.loss}
 
-    def _loop_stepper(self, objective: Objective) -> Advance:
+    def _loop_stepper(self, loss: Callable[..., Array]) -> Advance:
+        objective = objective_of(loss)
         shapes: list[Tree] = [None]
 
         def on_vector(x: Array, *batch: Any) -> Any:

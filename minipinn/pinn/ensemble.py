@@ -21,7 +21,7 @@ from minipinn.pinn.loss import Columns, Loss
 from minipinn.pinn.progress import Bar, Progress
 from minipinn.pinn.sampling import batch_rows, is_batched
 from minipinn.pinn.solution import Solution
-from minipinn.pinn.training import JUDGE_EVERY, Run, Trainer
+from minipinn.pinn.training import Run, Trainer
 from minipinn.regions.columns import length
 
 TILES_AT_ONCE = 4  # for all the seeds of a batch together; beyond that, the CPU's cache is lost
@@ -80,7 +80,7 @@ class Ensemble:
             waiting = {n: member for n, member in enumerate(self.members) if self._waits(member)}
             if not waiting:
                 return
-            affordable = 1 + int(min(left / (self.pace * len(waiting)), JUDGE_EVERY))
+            affordable = 1 + int(min(left / (self.pace * len(waiting)), STRETCH_ROWS))
             for batch in _batches(waiting):
                 self._advance(batch, affordable)
 
@@ -183,10 +183,10 @@ def _plain_steps(trainer: Trainer, run: Any, seeds: int) -> range:
     if rows and trainer.loss.causal:  # each mini-batch must be sorted
         return range(run.step, run.step + 1)
     up_to = lambda every: (run.step // every + 1) * every
-    ends = [up_to(JUDGE_EVERY), run.step + 1 + STRETCH_ROWS // max(rows, 1)]
+    ends = [up_to(trainer.judge_every(run)), run.step + 1 + STRETCH_ROWS // max(rows, 1)]
     ends.append(run.step + trainer.optimizers[run.stage].steps - run.state.step)
     if trainer.redraw:
-        ends.append(up_to(trainer.redraw.every))
+        ends.append(up_to(trainer.redraw_every(run)))
     if rule := trainer.balancing:  # it acts after the first step of each of its periods
         is_due = run.balanced_at is None or run.balanced_at < up_to(rule.every) - rule.every
         ends.append(run.step + 1 if is_due else up_to(rule.every) + 1)

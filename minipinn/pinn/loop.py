@@ -16,7 +16,7 @@ from minipinn.pinn.outcome import Outcome
 from minipinn.pinn.progress import Bar, Progress
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.starts import Starts
-from minipinn.pinn.training import COMPLETED, JUDGE_EVERY, Run, Trainer
+from minipinn.pinn.training import COMPLETED, Run, Trainer
 
 INTERRUPTED = "interrupted by Ctrl-C"
 CALLED_OFF = "stopped by the callback"
@@ -149,7 +149,7 @@ class Loop:
             self.save_if_due(run)
 
     def _settled(self, run: Run) -> str | None:
-        if run.step % JUDGE_EVERY or not run.best or not run.state:
+        if run.step % self.trainer.judge_every(run) or not run.best or not run.state:
             return None
         losses = run.best[1][self.trainer.weights(run) > 0]
         if np.all(losses < SOLVED) and not any(

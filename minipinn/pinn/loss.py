@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.backend import CPU, Array, Backend
-from minipinn.engine import jit, stop_gradient, value_and_grad, vmap
+from minipinn.engine import grad, jit, stop_gradient, value_and_grad, vmap
 from minipinn.engine import primitives as p
 from minipinn.engine.derivative import MODES, derivative_mode
 from minipinn.engine.factoring import factor
@@ -176,18 +176,25 @@ class Loss:
     def _stack_results(self, group: Group, theta: Array, columns: Columns) -> Array:
         return np.stack(leaves(self.results(group, self.model.params(theta), columns)))
 
-    def _per_point(self, group: Group, theta: Array, columns: Columns) -> Array:
-        def at_one_point(row: Columns) -> Array:
+    def point_gradients(
+        self, group: Group, theta: Array, columns: Columns, weigh: Any = lambda k, point: 1.0
+    ) -> list[Tree]:
+        """For each result k, the gradient of weigh(k, point) · r at each point, stacked. Traced."""
+
+        def at_one_point(row: Columns) -> list[Tree]:
             point = {name: value[None] for name, value in row.items()}
 
-            def squared_gradient(k: int) -> Array:
-                result = lambda params: leaves(self.results(group, params, point))[k].sum()
-                _, gradient = value_and_grad(result)(self.model.params(theta))
-                return np.sum(to_vector(gradient) ** 2)
+            def result(params: Tree, k: int) -> Array:
+                return np.sum(weigh(k, point) * leaves(self.results(group, params, point))[k])
 
-            return np.stack([squared_gradient(k) for k in range(len(group.names))])
+            params = self.model.params(theta)
+            return [grad(result)(params, k) for k in range(len(group.names))]
 
-        return vmap(at_one_point)(columns).T
+        return vmap(at_one_point)(columns)
+
+    def _per_point(self, group: Group, theta: Array, columns: Columns) -> Array:
+        squared_length = vmap(lambda gradient: np.sum(to_vector(gradient) ** 2))
+        return np.stack(list(map(squared_length, self.point_gradients(group, theta, columns))))
 
     # Planning
 

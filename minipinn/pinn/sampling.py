@@ -26,6 +26,8 @@ CANDIDATES = 8  # for each point of an adaptive draw
 class Redraw(Settings):
     """Draw new points every `every` steps, so that the network cannot fit only the old ones.
 
+    By default that is 250 steps, or 10 of LevenbergMarquardt's.
+
     With `adaptive`, interior points are kept with probability ∝ |r| / mean|r| + 1, so that half
     of them go where the residual r is large. Points are spread evenly, unless they are to be
     `independent` of one another, as in most papers.
@@ -33,13 +35,14 @@ class Redraw(Settings):
     >>> every_step = Redraw(every=1, adaptive=False)
     """
 
-    every: int = 250
+    every: int | None = None
     adaptive: bool = True
     _: KW_ONLY
     independent: bool = False
 
     def __post_init__(self) -> None:
-        require_whole("every", self.every)
+        if self.every is not None:
+            require_whole("every", self.every)
 
 
 def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> dict[str, int]:

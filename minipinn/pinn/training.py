@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from minipinn.backend import Array
-from minipinn.optim.base import Optimizer, State
-from minipinn.optim.quasi_newton import NOT_FINITE, QuasiNewton
+from minipinn.optim.base import NOT_FINITE, Advance, Optimizer, State
+from minipinn.optim.marquardt import LevenbergMarquardt, fits
 from minipinn.pinn.conditions import Condition, Measured
 from minipinn.pinn.loss import Columns, Loss
 from minipinn.pinn.sampling import (
@@ -25,10 +25,10 @@ from minipinn.pinn.sampling import (
     is_interior,
     next_batches,
 )
+from minipinn.pinn.squares import LossAsSquares
 from minipinn.pinn.weighting import CHUNK, EMPHASIS, Balancing
 
 COMPLETED = "completed: ran all its steps"
-JUDGE_EVERY = 250  # steps between two looks at the fresh points
 TOO_FEW_POINTS = 2  # the loss on fresh points, over that on the training points
 QUIET = 1e-6  # a scaled misfit below this is taken for no noise at all
 LEAST_TRUST = 1e-4
@@ -78,10 +78,18 @@ class Trainer:
         self._measured = np.array([isinstance(term, Measured) for term in used])
         self._equations = np.array([isinstance(term, Condition) for term in used])
         self._allow_for_noise = allow_for_noise and self._measured.any() and not balancing
-        self._add_points = add_points
+        self._most_doublings = MOST_DOUBLINGS if add_points else 0
         self._has_batches = any(map(is_batched, loss.groups))
-        self._steppers = [optimizer._stepper(loss.objective) for optimizer in optimizers]
+        self._steppers = [self._stepper(optimizer) for optimizer in optimizers]
         self._reseed(seed)
+
+    def _stepper(self, optimizer: Optimizer) -> Advance:
+        if not isinstance(optimizer, LevenbergMarquardt):
+            return optimizer._stepper(self.loss.objective)
+        squares, model = LossAsSquares(self.loss), self.loss.model
+        while not fits(squares.rows * 2**self._most_doublings, np.empty(model.size, model.dtype)):
+            self._most_doublings -= 1
+        return optimizer._stepper(squares)
 
     def _reseed(self, seed: int) -> None:
         self.seed, rng = seed, np.random.default_rng([seed, 0])
@@ -121,10 +129,10 @@ class Trainer:
         """The run, with the points and weights for its next step."""
         # A line search compares losses, so its points and weights may change only at a redraw.
         searching = self.searches(run)
-        if run.state is None or (self.redraw and run.step % self.redraw.every == 0):
+        if run.state is None or (self.redraw and run.step % self.redraw_every(run) == 0):
             return self._redrawn(run, searching)
         if self._has_batches and (
-            not searching or (not self.redraw and run.step % JUDGE_EVERY == 0)
+            not searching or (not self.redraw and run.step % self.judge_every(run) == 0)
         ):
             return self._redrawn(run, searching, tables_only=True)
         return (
@@ -141,11 +149,18 @@ class Trainer:
             run = self.judged(run)
             if run.scores[-1] < 0.5 * min(run.scores[:-1], default=np.inf):
                 run = self._redrawn(run, searching)
-        is_due = run.step % JUDGE_EVERY == 0 and (searching or not self.keep_last)
+        is_due = run.step % self.judge_every(run) == 0 and (searching or not self.keep_last)
         return self.judged(run) if is_due else run
 
     def searches(self, run: Run) -> bool:
-        return isinstance(self.optimizers[run.stage], QuasiNewton)
+        return self.optimizers[run.stage]._searches
+
+    def judge_every(self, run: Run) -> int:
+        """The steps between two looks at the fresh points."""
+        return self.optimizers[run.stage]._steps_on_a_batch
+
+    def redraw_every(self, run: Run) -> int:
+        return (self.redraw and self.redraw.every) or self.judge_every(run)
 
     def weights(self, run: Run) -> np.ndarray:
         """Of each result, before balancing."""
@@ -183,7 +198,7 @@ class Trainer:
         elif tables_only:
             points = next_batches(loss, self.seed, run.step, points)
         elif self.redraw:
-            if self._add_points and run.doublings < MOST_DOUBLINGS and self._overfitted(run):
+            if run.doublings < self._most_doublings and self._overfitted(run):
                 run = replace(run, doublings=run.doublings + 1)
             guide = run.theta if self.redraw.adaptive else None
             points = draw(loss, [self.seed, 1, run.step], run.doublings, guide, independent)
