@@ -3,7 +3,6 @@
 import argparse
 import math
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from minipinn import problems
 from minipinn.cli import problem_file, results
 from minipinn.cli.messages import CTRL_C, FAILED
 from minipinn.engine.derivative import MODES
-from minipinn.pinn import Problem, Solution, solve
+from minipinn.pinn import Solution
 from minipinn.pinn.loop import INTERRUPTED
 
 # The flags that go straight to solve.
@@ -63,14 +62,13 @@ def run(args: argparse.Namespace) -> int:
     path = Path(args.problem)
     if path.suffix or path.parent != Path():
         with problem_file.running(path) as (problem, exact, options):
-            return _solve(path.stem, problem, exact, options, args)
-    example = problems.get(args.problem)
-    return _solve(args.problem, example.problem, example.exact, example.options, args)
+            return _solve(path.stem, problems.Example(problem, exact, options), args)
+    return _solve(args.problem, problems.get(args.problem), args)
 
 
-def _solve(name: str, problem: Problem, exact: Any, options: Any, args: argparse.Namespace) -> int:
+def _solve(name: str, example: problems.Example, args: argparse.Namespace) -> int:
     folder = args.output or Path("output", name)
-    return train_and_write(partial(solve, problem), exact, options, folder, args)
+    return train_and_write(example.solve, example.exact, example.options, folder, args)
 
 
 def train_and_write(

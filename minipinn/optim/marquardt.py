@@ -110,12 +110,11 @@ def _descend(
         if cancel := system.solver(damping):
             step = cancel(r)
             promised = r + system.jacobian @ step
-            hope = float(r @ r - promised @ promised)
-            if not hope > 0:
-                return None
             step, loss = _bent(after, cancel, step, promised)
-            if (kept := (float(r @ r) - loss) / hope) > 0:
-                return step, damping * max(1 / 3, 1 - (2 * min(kept, 1) - 1) ** 3)  # Nielsen's rule
+            gain, hope = float(r @ r) - loss, float(r @ r - promised @ promised)
+            if gain > 0:
+                kept = gain / max(gain, hope)
+                return step, damping * max(1 / 3, 1 - (2 * kept - 1) ** 3)  # Nielsen's rule
         damping *= 3
     return None
 

@@ -4,17 +4,18 @@
 >>> example.problem.check(**example.exact)["ode"] < 1e-12
 True
 
-To train and score one, write `mp.solve(example.problem, **example.options).error(example.exact)`.
+To train and score one, write `example.solve().error(example.exact)`.
 """
 
 from collections.abc import Callable
 
-from minipinn.problems.benchmarks import advection, allen_cahn, gray_scott, hjb, kdv
+from minipinn.problems.benchmarks import advection, allen_cahn, hjb, kdv
 from minipinn.problems.evolution import burgers, heat, schrodinger, wave
 from minipinn.problems.example import Example
 from minipinn.problems.inverse import burgers_viscosity, conductivity, lotka_volterra
 from minipinn.problems.multiscale import fast_ode, high_frequency, high_range, two_scale_poisson
 from minipinn.problems.ordinary import beam, integro_differential, oscillator
+from minipinn.problems.pattern import gray_scott
 from minipinn.problems.steady import kovasznay, poisson_plate
 from minipinn.spelling import suggest
 

@@ -7,7 +7,7 @@ import numpy as np
 import minipinn as mp
 from minipinn import d
 from minipinn.problems import spectral
-from minipinn.problems.example import Example
+from minipinn.problems.example import Example, for_accuracy
 from minipinn.problems.references import hjb_value
 
 
@@ -25,7 +25,12 @@ def advection(speed: float = 80.0) -> Example:
         },
     )
     x, t = np.linspace(0, 2 * np.pi, 128), np.linspace(0, 1, 200)
-    return Example(problem, spectral.on_grid(x, t, u=np.sin(x - speed * t[:, None])), {})
+    # The inputs are cos x, sin x and t in [−1, 1]. As in the CoupledNet paper, time also becomes a
+    # wave of learnt frequency, which must settle on a whole fraction of the true one, 40. From a
+    # start of half as much, about one seed in three settles on none.
+    waves = mp.Periodic([None, None, 3 * np.pi], trainable=[2])
+    options = for_accuracy(mp.MLP(10, 5, embedding=waves), steps=600, points=1024)
+    return Example(problem, spectral.on_grid(x, t, u=np.sin(x - speed * t[:, None])), options)
 
 
 def allen_cahn() -> Example:
@@ -46,7 +51,9 @@ def allen_cahn() -> Example:
             ),
         },
     )
-    return Example(problem, spectral.allen_cahn(), {})
+    # The start has a kink where the ends meet, which takes many points to find.
+    options = for_accuracy(mp.MLP(10, 8), steps=1200, points={"pde": 6144, "initial": 2048})
+    return Example(problem, spectral.allen_cahn(), options)
 
 
 def kdv(dispersion: float = 0.022**2) -> Example:
@@ -64,41 +71,9 @@ def kdv(dispersion: float = 0.022**2) -> Example:
             "initial": mp.Condition(ring.face(t=0), lambda u, x: u - np.cos(np.pi * x), weight=10),
         },
     )
-    return Example(problem, spectral.kdv(dispersion), {})
-
-
-def gray_scott_equations(
-    u: Any, v: Any, x: Any, y: Any, t: Any, pace: float = 1.0
-) -> tuple[Any, Any]:
-    """The two residuals. `pace` multiplies every rate."""
-    reaction = 1000 * u * v**2
-    return (
-        d(u, t) - pace * (0.2 * (d(u, x, 2) + d(u, y, 2)) + 40 * (1 - u) - reaction),
-        d(v, t) - pace * (0.1 * (d(v, x, 2) + d(v, y, 2)) - 100 * v + reaction),
+    return Example(
+        problem, spectral.kdv(dispersion), for_accuracy(mp.MLP(16, 4), steps=900, points=4096)
     )
-
-
-def gray_scott() -> Example:
-    """The Gray–Scott equations: a spot of one chemical splits into a pattern.
-
-    u_t = 0.2 Δu + 40(1 − u) − 1000uv²,  v_t = 0.1 Δv − 100v + 1000uv²
-    for t in [0, 2], with period 2 in x and y, from a Gaussian dip in u and spot of v.
-    """
-
-    def initial(u: Any, v: Any, x: Any, y: Any) -> tuple[Any, Any]:
-        first_u, first_v = spectral.gray_scott_start(x, y)
-        return u - first_u, v - first_v
-
-    torus = mp.Box(x=(-1, 1), y=(-1, 1), t=(0, 2)).periodic("x", "y")
-    problem = mp.Problem(
-        torus,
-        fields=["u", "v"],
-        conditions={
-            "pde": mp.Condition(torus, gray_scott_equations),
-            "initial": mp.Condition(torus.face(t=0), initial),
-        },
-    )
-    return Example(problem, spectral.gray_scott(), {})
 
 
 def hjb(dimension: int = 100) -> Example:
@@ -119,4 +94,32 @@ def hjb(dimension: int = 100) -> Example:
         },
     )
     points = space.sample(10_000, seed=0, independent=True)
-    return Example(problem, points | {"u": hjb_value(points["x"], points["t"])}, {})
+    exact = points | {"u": hjb_value(points["x"], points["t"])}
+    options = {
+        "net": mp.MLP(8, 3),
+        "optimizer": mp.LevenbergMarquardt(60),
+        "points": 256,
+        "scale": False,
+    }
+    return OnWiderShells(problem, exact, options)
+
+
+class OnWiderShells(Example):
+    def solve(self, **options: Any) -> mp.Solution:
+        """Impose the HJB equation wherever the answer comes from, and not only where it is wanted.
+
+        Normal points in many dimensions lie in a thin shell. But u(x, 0) depends on the terminal
+        values at x + √2 Z, a shell √3 times as wide, so the problem's own points cannot fix it.
+        The network also sees each xᵢ², which would otherwise take it a neuron or two apiece.
+        """
+        given: Any = self.problem.conditions
+        centre, conditions = np.zeros(self.problem.domain.coordinates["x"]), {}
+        for spread in (1, 1.3, 1.7):
+            space = mp.Gaussian(x=(centre, spread)) * mp.Box(t=(0, 1))
+            for name, region in {"pde": space, "terminal": space.face(t=1)}.items():
+                conditions[f"{name} at {spread}"] = mp.Condition(region, given[name].function)
+        squares = {"squares": lambda x: x * x / 10}
+        wider = mp.Problem(
+            self.problem.domain, {"u": ["x", "squares", "t"]}, conditions, definitions=squares
+        )
+        return mp.solve(wider, **self.options | options)

@@ -12,7 +12,7 @@ import numpy as np
 
 import minipinn as mp
 from minipinn import problems
-from minipinn.problems import Example, benchmarks, multiscale, spectral
+from minipinn.problems import Example, benchmarks, multiscale, pattern, spectral
 
 Columns = dict[str, np.ndarray]
 
@@ -82,7 +82,7 @@ def gray_scott_window(exact: Columns, frequency: float, earlier: mp.Solution | N
         torus,
         {"u": list(inputs), "v": list(inputs)},
         {
-            "pde": mp.Condition(torus, partial(benchmarks.gray_scott_equations, pace=frequency)),
+            "pde": mp.Condition(torus, partial(pattern.equations, pace=frequency)),
             "initial": mp.Observations({"x": x, "y": y, "t": 0 * x, **{n: begin[n] for n in "uv"}}),
         },
         definitions=inputs,
