@@ -74,11 +74,11 @@ class Backend:
     def tile_rows(self, widest: int, total: int) -> int:
         """How many points to process at once, given the bytes that one point takes.
 
-        The widest array should take an eighth of a megabyte, so that a dozen fit the cache. Matrix
-        products need a few hundred rows for full speed, which is worth a megabyte. Whatever
+        The widest array should take a quarter of a megabyte, so that a few fit the cache. Matrix
+        products need some hundreds of rows for full speed, which is worth a megabyte. Whatever
         happens, all the arrays together must fit in memory.
         """
-        rows = max(2**17 // widest, min(256, 2**20 // widest), 32)
+        rows = max(2**18 // widest, min(512, 2**20 // widest), 32)
         return max(1, min(rows // 16 * 16, 2**30 // total))
 
     # Running

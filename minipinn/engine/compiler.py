@@ -15,6 +15,7 @@ from minipinn.engine.families import Elementwise
 from minipinn.engine.fusion import Step, fuse
 from minipinn.engine.graph import CONSTANT, Node, in_order, placeholder
 from minipinn.engine.interpreter import is_view, layout, owner
+from minipinn.engine.schedule import scheduled
 from minipinn.engine.simplify import simplify
 
 
@@ -51,7 +52,9 @@ class Program:
         if backend.fuses:
             self.outputs, steps = fuse(self.outputs, backend)
         else:
-            steps = [Step(x.args, [x]) for x in in_order(self.outputs) if x.args and not is_view(x)]
+            steps = [
+                Step(x.args, [x]) for x in scheduled(self.outputs) if x.args and not is_view(x)
+            ]
         self._assemble(steps)
         self._launch = backend.launcher(self.calls)
 

@@ -1,6 +1,7 @@
 """Summing over points a tile at a time, so that the work fits the cache and the memory.
 
-The loop is one node. Its kernel runs a small compiled program on each tile in turn.
+The loop is one node. Its kernel runs a small compiled program on each tile in turn, or copies
+of that program on several tiles at once. The sum is taken in the same order either way.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,13 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.backend import Array, Backend
+from minipinn.backend import CPU, Array, Backend
+from minipinn.backend.kernels import Call
+from minipinn.backend.threads import cores, in_waves
+from minipinn.engine import primitives as p
 from minipinn.engine.compiler import Program
 from minipinn.engine.families import promote
 from minipinn.engine.graph import Node, Primitive, as_node, in_order, placeholder
+from minipinn.engine.interpreter import is_view
 from minipinn.engine.values import is_active, is_unknown
 
 Columns = dict[str, Any]
+
+# Threads queue for Python's lock between calls, so they pay only if the average call is long.
+THREADED_BYTES = 2**17  # that it writes
+MOST_THREADS, MOST_BYTES = 4, 2**31  # the latter in the buffers of them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,14 @@ class Body:
     inputs: list[Node]
     total: Node
     columns: int
+
+    def share(self) -> Node | None:
+        """What one tile adds to the total, unless that depends on the tiles before it."""
+        if self.total.op is p.add and self.total.args[0] is self.inputs[0]:
+            share = self.total.args[1]
+            if share.shape == self.total.shape and self.inputs[0] not in set(in_order([share])):
+                return share
+        return None
 
     def __repr__(self) -> str:
         return f"'{len(self.inputs[1])} rows at a time'"
@@ -45,22 +62,48 @@ class Loop(Primitive):
 
     def bind(self, backend: Backend, node: Node, arrays: Sequence[Array], out: Array) -> Any:
         body: Body = node.settings["body"]
-        program = Program(body.inputs, [body.total], backend)
-        slots = [program.arrays[x] for x in program.inputs]
-        copy = partial(backend.bind, "copy")
-        tiled = range(1, 1 + body.columns)
-        calls = [copy([x], slots[i]) for i, x in enumerate(arrays[: len(slots)]) if i not in tiled]
-        rows = len(slots[1])
-        for start in range(0, len(arrays[1]), rows):
-            calls += [copy([arrays[i][start : start + rows]], slots[i]) for i in tiled]
-            calls += [*program.calls, copy([program.arrays[program.outputs[0]]], slots[0])]
-        calls.append(copy([slots[0]], out))
+        share, rows = body.share(), len(body.inputs[1])
+        starts = range(0, len(arrays[1]), rows)
+        programs = [Program(body.inputs, [body.total if share is None else share], backend)]
+        if share is not None and backend is CPU:
+            threads = min(_threads_worth_using(programs[0]), len(starts))
+            programs += [Program(body.inputs, [share], backend) for _ in range(threads - 1)]
 
-        def run() -> None:
-            for call in calls:
-                call()
+        copy, tiled = partial(backend.bind, "copy"), range(1, 1 + body.columns)
+        shared = range(1 + body.columns, len(body.inputs))
+        slot = lambda program, i: program.arrays[program.inputs[i]]
 
-        return run
+        def on_tile(program: Program, start: int) -> list[Call]:
+            calls = [copy([arrays[i][start : start + rows]], slot(program, i)) for i in tiled]
+            if share is None:
+                calls.append(copy([out], slot(program, 0)))
+            return calls + program.calls
+
+        def gather(program: Program) -> Call:
+            result = program.arrays[program.outputs[0]]
+            return copy([result], out) if share is None else backend.bind("add", [out, result], out)
+
+        first = [copy([arrays[i]], slot(program, i)) for program in programs for i in shared]
+        waves = [[[copy([arrays[0]], out), *first]]]
+        for place in range(0, len(starts), len(programs)):
+            turns = list(zip(programs, starts[place:], strict=False))
+            waves += [[on_tile(*turn) for turn in turns], [[gather(each) for each, _ in turns]]]
+        if len(programs) > 1:
+            return partial(in_waves, [[*map(backend.launcher, wave)] for wave in waves])
+        return partial(_in_turn, [call for (calls,) in waves for call in calls])
+
+
+def _in_turn(calls: Sequence[Call]) -> None:
+    for call in calls:
+        call()
+
+
+def _threads_worth_using(program: Program) -> int:
+    written = [x for x in program.arrays if x.args and not is_view(x)]
+    if sum(program.arrays[x].nbytes for x in written) <= THREADED_BYTES * len(written):
+        return 1
+    buffers = {program.names[x]: program.arrays[x].nbytes for x in written}
+    return min(cores(), MOST_THREADS, MOST_BYTES // sum(buffers.values()))
 
 
 over_tiles = Loop("over_tiles")
