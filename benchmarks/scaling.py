@@ -22,9 +22,15 @@ from minipinn.papers.hardware import describe_hardware
 
 RECORD = Path(__file__).parent / "records" / "scaling.json"
 ONE_STEP = """
-import os, minipinn as mp
-from minipinn.problems import get
-mp.solve(get("burgers").problem, net={net}, progress=False, callback=lambda _: os._exit(0))
+import os, numpy as np, minipinn as mp
+from minipinn import d
+rod, nu = mp.Box(x=(-1, 1), t=(0, 1)), 0.01 / np.pi
+problem = mp.Problem(rod, conditions=dict(
+    pde=mp.Condition(rod, lambda u, x, t: d(u, t) + u * d(u, x) - nu * d(u, x, 2)),
+    initial=mp.Condition(rod.face(t=0), lambda u, x: u + np.sin(np.pi * x), weight=10),
+    boundary=mp.Condition(rod.boundary("x"), lambda u: u),
+))
+mp.solve(problem, net={net}, progress=False, callback=lambda _: os._exit(0))
 """
 
 
