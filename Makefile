@@ -5,9 +5,9 @@ PY = .venv/$(BIN)/python
 PYTEST = -m pytest -q -n auto --maxprocesses 8
 LEVELS = kernels fused replay
 SOLUTIONS ?= yes
-DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py
+DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py
 
-.PHONY: run test lint book test-book accuracy test-stand-in bench records gpu-check clean
+.PHONY: run test lint book test-book accuracy test-stand-in bench bench-accuracy records gpu-check clean
 
 run: .venv/installed-run
 	$(PY) -m minipinn solve burgers --max-seconds 90
@@ -48,10 +48,16 @@ test-stand-in: .venv/installed-test .venv-cupy/installed
 bench: .venv-peers/installed
 	.venv-peers/$(BIN)/python -m benchmarks.step 1
 	.venv-peers/$(BIN)/python -m benchmarks.step 2
-	.venv-peers/$(BIN)/python -m benchmarks.step_page
+	.venv-peers/$(BIN)/python -m benchmarks.race
 	.venv-peers/$(BIN)/python -m benchmarks.scaling
 	.venv-peers/$(BIN)/python -m benchmarks.launches
 	.venv-peers/$(BIN)/python -m benchmarks.many_seeds
+	.venv-peers/$(BIN)/python -m benchmarks.page
+
+# The recipes for the hard problems. Only the runs that benchmarks/records lacks are made.
+bench-accuracy: .venv/installed-run
+	$(PY) -m benchmarks.accuracy
+	$(PY) -m benchmarks.page
 
 # The papers' records that ship with the package. Only the runs that are missing are made.
 records: .venv/installed-run

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
-from benchmarks import gpu_check, peers, step_page, workloads
+from benchmarks import gpu_check, page, peers, workloads
 from tests.backend.stand_in.module import installed
 
 
@@ -18,8 +18,8 @@ def test_the_peers_network_is_ours(net):
     )
 
 
-def test_the_books_table_of_steps_is_the_records():
-    assert step_page.table() in step_page.PAGE.read_text(encoding="utf-8")
+def test_the_books_tables_are_the_records():
+    assert page.page() == page.PAGE.read_text(encoding="utf-8")
 
 
 def test_a_peer_that_computes_something_else_is_refused():

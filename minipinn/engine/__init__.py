@@ -4,7 +4,8 @@ graph, families, primitives        what a traced value is, and the operations th
 sweeps, interpreter                derivatives and batching; computing a graph's numbers
 tree, values, transforms, check    grad, jvp, vmap and the rest
 pointwise, derivative              d
-simplify, compiler, staging        the fast way to compute a graph, and jit
+simplify, schedule, compiler       the fast way to compute a graph
+staging                            jit
 tiles, fusion, devices             many points; few launches; the GPU
 sums, factoring, quick_tanh        three rewrites that make a PINN's residual cheaper
 protocol, numpy_api, numpy_shapes  how NumPy's own names reach all this

@@ -9,6 +9,7 @@ import numpy as np
 
 from minipinn.arguments import Settings, require_whole
 from minipinn.backend import Array
+from minipinn.pinn.conditions import Condition
 from minipinn.pinn.loss import Columns, Group, Loss
 from minipinn.pinn.problem import Problem
 from minipinn.regions import Region
@@ -29,8 +30,9 @@ class Redraw(Settings):
     By default that is 250 steps, or 10 of LevenbergMarquardt's.
 
     With `adaptive`, interior points are kept with probability ∝ |r| / mean|r| + 1, so that half
-    of them go where the residual r is large. Points are spread evenly, unless they are to be
-    `independent` of one another, as in most papers.
+    of them go where the residual r is large. So are the rows of `Points`, if a batch is at most
+    an eighth of them. Points are spread evenly, unless they are to be `independent` of one
+    another, as in most papers.
 
     >>> every_step = Redraw(every=1, adaptive=False)
     """
@@ -117,6 +119,12 @@ def next_batches(loss: Loss, seed: int, step: int, points: list[Columns]) -> lis
     return [rows(group) if is_batched(group) else columns for group, columns in pairs]
 
 
+def _has_a_choice(group: Group) -> bool:
+    """Whether it is equations on a long table. Observations would draw out their own outliers."""
+    is_long = CANDIDATES * group.count <= (group.region.size or 0)
+    return is_long and all(isinstance(term, Condition) for term in group.terms.values())
+
+
 def draw(
     loss: Loss, seed: Any, doublings: int = 0, theta: Array = None, independent: bool = False
 ) -> list[Columns]:
@@ -126,7 +134,7 @@ def draw(
     for group in loss.groups:
         endless = group.region.size is None and not group.is_penalty
         count = group.count * 2**doublings if endless else group.count
-        if theta is None or not endless or not is_interior(loss, group):
+        if theta is None or not (is_interior(loss, group) if endless else _has_a_choice(group)):
             points.append(group.region.sample(count, rng, independent=independent))
             continue
         candidates = group.region.sample(CANDIDATES * count, rng, independent=independent)

@@ -21,28 +21,28 @@ from minipinn.problems.example import Example
 
 TORUS = mp.Box(x=(-1, 1), y=(-1, 1), t=(0, 2)).periodic("x", "y")
 SIZE = 0.2  # of the change in a window
-TABLE_ROWS = 60_000
+OVERLAP = 0.05  # it trains this much past its end, so that it hands over well inside its points
+TABLE_ROWS = 120_000
 
 
 class Window(NamedTuple):
     end: float
     width: int  # of its network
     points: int
-    steps: int  # of LevenbergMarquardt
 
     @property
     def cost(self) -> float:
         """Roughly in proportion to its time."""
-        return self.steps * self.points * self.width**3
+        return self.points * self.width**2
 
 
 # The start is violent, and what it leaves behind grows a hundredfold. Later the pattern is slow,
 # but intricate.
 WINDOWS = [
-    *(Window(end, 11, 2500, 250) for end in (0.005, 0.02, 0.05, 0.12, 0.25, 0.4)),
-    *(Window(end, 14, 3000, 220) for end in (0.55, 0.7, 0.85)),
-    *(Window(end, 16, 4000, 230) for end in (1.0, 1.15, 1.35, 1.55, 1.75, 2.0)),
+    *(Window(end, 11, 2500) for end in (0.005, 0.02, 0.05, 0.12, 0.25, 0.4)),
+    *(Window(end, 16, 4000) for end in (0.55, 0.68, 0.8, 0.9, 1, 1.1, 1.25, 1.4, 1.6, 1.8, 2)),
 ]
+OPTIMIZERS = [mp.Adam(200, learning_rate=3e-3), mp.SSBroyden(300), mp.LevenbergMarquardt(220)]
 
 
 def reactions(u: Any, v: Any) -> tuple[Any, Any]:
@@ -101,11 +101,7 @@ class InWindows(Example):
                 seconds = share * max(0.0, limit - (monotonic() - began))
             own: dict[str, Any] = {
                 "net": mp.MLP(window.width, 8, "sin"),
-                "optimizer": [
-                    mp.Adam(200, learning_rate=3e-3),
-                    mp.SSBroyden(500),
-                    mp.LevenbergMarquardt(window.steps),
-                ],
+                "optimizer": OPTIMIZERS,
                 "points": {"pde": window.points},
                 "scale": False,
             }
@@ -120,7 +116,7 @@ class InWindows(Example):
 
 
 def window_problem(start: float, end: float, earlier: mp.Solution | None) -> mp.Problem:
-    """One window. Its u and v are the earlier ones before `start`, and stand still after `end`."""
+    """One window. Before `start`, its u and v are those of the earlier windows."""
 
     def before(x: Any, y: Any, t: Any) -> tuple[Any, Any]:
         if earlier is None:
@@ -140,7 +136,8 @@ def window_problem(start: float, end: float, earlier: mp.Solution | None) -> mp.
         )
 
     # The earlier networks no longer change, so they are run once, into a table.
-    table = mp.Box(x=(-1, 1), y=(-1, 1), t=(start, end)).sample(TABLE_ROWS, seed=round(1e3 * end))
+    reach = end + OVERLAP * (end - start)
+    table = mp.Box(x=(-1, 1), y=(-1, 1), t=(start, reach)).sample(TABLE_ROWS, seed=round(1e3 * end))
     compiled, parts = mp.jit(with_laplacians), np.split(np.arange(TABLE_ROWS), 100)
     columns = np.hstack([compiled(table["x"][rows], table["y"][rows]) for rows in parts])
     table |= zip(["u0", "v0", "Δu0", "Δv0"], columns, strict=True)
@@ -148,11 +145,11 @@ def window_problem(start: float, end: float, earlier: mp.Solution | None) -> mp.
         TORUS,
         fields={"a": ["x", "y", "centred"], "b": ["x", "y", "centred"]},
         definitions={
-            "u": lambda du, x, y, t: before(x, y, t)[0] + du,
-            "v": lambda dv, x, y, t: before(x, y, t)[1] + dv,
+            "u": lambda du, x, y, t: before(x, y, np.minimum(t, start))[0] + du,
+            "v": lambda dv, x, y, t: before(x, y, np.minimum(t, start))[1] + dv,
             "du": lambda a, s: SIZE * s * a,
             "dv": lambda b, s: SIZE * s * b,
-            "s": lambda t: np.clip((t - start) / (end - start), 0, 1),
+            "s": lambda t: np.clip((t - start) / (end - start), 0, 1 + OVERLAP),
             "centred": lambda s: 2 * s - 1,
         },
         conditions={"pde": mp.Condition(mp.Points(**table), pde)},

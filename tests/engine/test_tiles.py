@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from minipinn import d, grad, jit
+from minipinn import d, elementwise, grad, jit
+from minipinn.backend.threads import cores, threads_for
+from minipinn.engine import tiles
 from minipinn.engine.tiles import accumulate
 from tests.devices import on_device
 from tests.engine.running import assert_same, compiled
@@ -79,3 +82,57 @@ def test_tiles_do_not_widen_float32(rows):
 def test_a_gradient_from_outside_the_loop_is_refused_rather_than_zero():
     with pytest.raises(TypeError):
         compiled(grad(lambda w, x: weighted_sum(w, x, rows=2)), 2.0, np.ones(3))
+
+
+@pytest.fixture
+def three_threads(monkeypatch):
+    """Even the smallest tiles go to three threads. Gives the widths of the waves that ran."""
+    widths, real = [], tiles.in_waves
+    monkeypatch.setattr(tiles, "THREADED_BYTES", 0)
+    monkeypatch.setattr(tiles, "cores", lambda: 3)
+    monkeypatch.setattr(tiles, "in_waves", lambda w: (widths.extend(map(len, w)), real(w)))
+    return widths
+
+
+@pytest.mark.filterwarnings("error")
+def test_threads_change_no_bit_of_the_sum(three_threads, monkeypatch):
+    def total(w, x):
+        terms = lambda x: np.where(x > 0, w * np.log(x), x)  # its NaN must be silent in each thread
+        add_tile = lambda total, tile, counted: total + counted @ terms(tile["x"])
+        return accumulate(add_tile, np.ones(2), {"x": x}, rows=8)
+
+    x = points(101)[0]
+    threaded = jit(total)(3.0, x)
+    assert max(three_threads) == 3
+    monkeypatch.setattr(tiles, "cores", lambda: 1)
+    np.testing.assert_array_equal(threaded, jit(total)(3.0, x))
+    assert_same(threaded, 1 + np.where(x > 0, 3 * np.log(abs(x)), x).sum(axis=0))
+
+
+def test_tiles_that_read_the_total_wait_their_turn(three_threads):
+    grow = lambda total, tile, counted: total + total * np.sum(tile["x"])
+    assert jit(lambda x: accumulate(grow, 1.0, {"x": x}, 2))(np.ones(6)) == 27
+    assert not three_threads
+
+
+def test_an_error_in_a_thread_reaches_the_caller(three_threads):
+    def fussy(x):
+        if np.any(x == 3):
+            raise ArithmeticError("not three")
+        return x
+
+    own = elementwise(fussy, slope=lambda x, y: 1)
+    add_tile = lambda total, tile, counted: total + np.sum(own(tile["x"]))
+    with pytest.raises(ArithmeticError, match="not three"):
+        jit(lambda x: accumulate(add_tile, 0.0, {"x": x}, 2))(np.arange(6.0))
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_a_limit_on_blas_is_a_limit_on_the_threads(limit):
+    with threadpool_limits(limit):
+        outside = cores()
+        with threads_for(parameters=10):
+            assert cores() == outside <= limit
+            assert all(
+                each["num_threads"] == 1 for each in threadpool_info() if each["user_api"] == "blas"
+            )

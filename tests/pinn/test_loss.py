@@ -174,3 +174,15 @@ def test_a_step_allocates_no_batch_sized_array(optimizer):
 def test_relu_under_a_second_derivative_draws_a_warning():
     with pytest.warns(UserWarning, match="identically zero"):
         mp.solve(heat(), progress=False, **brief(net=mp.MLP(4, 2, "relu")))
+
+
+@pytest.mark.parametrize("observed", [False, True])
+def test_rows_of_a_long_table_are_drawn_by_their_residual_unless_they_are_observed(observed):
+    x = np.linspace(0, 1, 8000)
+    y = np.where(x > 0.9, 1e3, 0)
+    condition = mp.Condition(mp.Points(x=x, y=y), lambda u, y: u - y)
+    condition = mp.Observations({"x": x, "u": y}) if observed else condition
+    loss, theta, _ = prepared(mp.Problem(LINE, conditions={"c": condition}), points={"c": 400})
+    share = np.mean(draw(loss, 0, theta=theta)[0]["x"] > 0.9)
+    # With odds of 11 to 1 on a tenth of the rows, they would be 55%, but each comes only once.
+    assert 0.05 < share < 0.15 if observed else 0.35 < share < 0.55

@@ -29,18 +29,17 @@ BUDGETS = {
 
 @pytest.mark.parametrize("name", [name for name in problems.NAMES if name not in HARD])
 def test_brief_training_approaches_the_exact_solution(name):
-    problem, exact, options = problems.get(name)
+    example = problems.get(name)
+    exact = example.exact
     steps, points, bound = BUDGETS[name]
     if name == "burgers":  # the shock itself takes minutes to resolve
         exact = {key: column[abs(exact["x"]) > 0.2] for key, column in exact.items()}
-    solution = mp.solve(
-        problem,
+    solution = example.solve(
         net=mp.MLP(width=12, depth=3),
         optimizer=[mp.Adam(steps=100, learning_rate=3e-3), mp.SSBroyden(steps=steps)],
         points=points,
         redraw=mp.Redraw(every=100),  # so few points are soon overfitted
         progress=False,
-        **options,
     )
     errors = solution.error(exact)
     assert all(error < bound for error in errors.values()), errors

@@ -1,0 +1,110 @@
+"""The tables and figures of the book's page of benchmarks, from the records."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import accuracy, race, step
+from minipinn.classroom.display import line, panel, show
+
+BOOK = Path(__file__).parent.parent / "book"
+PAGE, IMAGES = BOOK / "reference" / "benchmarks.md", BOOK / "images"
+PEERS = ("JAX", "PyTorch")
+CORES = {1: "One core", 2: "Two cores"}
+ENTRANTS = {
+    "recipe": "minipinn, its recipe",
+    "defaults": "minipinn, no options",
+    "deepxde": "DeepXDE",
+    "jax": "JAX with L-BFGS",
+    "spectral": "spectral method",
+}
+
+
+def markdown(headings, rows):
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def brief(error):
+    return f"{error:.1e}".replace("e-0", "e-")
+
+
+def best_times(cores):
+    """A row for each workload: the milliseconds of minipinn and of each peer's fastest form."""
+    rows = [step.recorded(cores)[str(workload)]["milliseconds"] for workload in step.WORKLOADS]
+    return np.array([[t[step.fastest(t, who)] for who in ("minipinn", *PEERS)] for t in rows])
+
+
+def steps_table():
+    headings, columns = ["Workload"], [[*map(str, step.WORKLOADS), "Geometric mean"]]
+    for cores, title in CORES.items():
+        times = best_times(cores)
+        leads = times[:, 1:].min(axis=1) / times[:, 0]
+        leads = np.append(leads, np.exp(np.log(leads).mean()))
+        shown = [" / ".join(f"{t:.{int(t < 100)}f}" for t in row) for row in times]
+        headings += [title, "Lead"]
+        columns += [[*shown, ""], [f"{x:.2f}×" if x >= 1 else f"**{x:.2f}×**" for x in leads]]
+    return markdown(headings, zip(*columns, strict=True))
+
+
+def accuracy_table():
+    rows = []
+    for name, trial in accuracy.TRIALS.items():
+        runs = accuracy.recorded(name)
+        for field in runs[0]["errors"]:
+            errors = [run["errors"][field] for run in runs]
+            median = brief(np.median(errors))
+            rows.append(
+                [
+                    f"`{name}`" + (f", {field}" if len(runs[0]["errors"]) > 1 else ""),
+                    f"{max(run['seconds'] for run in runs):,}",
+                    ", ".join(map(brief, errors)),
+                    median if np.median(errors) <= trial.target else f"**{median}**",
+                    f"{trial.target:.2e}".replace("e-0", "e-").replace(".00", ""),
+                ]
+            )
+    return markdown(["Problem", "Seconds, at most", "Each seed", "Median", "Aim"], rows)
+
+
+def race_table():
+    ends = {label: race.recorded()[name][-1] for name, label in ENTRANTS.items()}
+    rows = [[label, f"{seconds:g}", brief(error)] for label, (seconds, error) in ends.items()]
+    return markdown(["Entrant", "Seconds", "Last error"], rows)
+
+
+def page():
+    text = PAGE.read_text(encoding="utf-8")
+    for name, table in {"steps": steps_table, "hard": accuracy_table, "race": race_table}.items():
+        text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=\n<!-- end -->)", table(), text)
+    return text
+
+
+def draw_steps():
+    names = tuple(f"{workload.name}, {workload.dtype}" for workload in step.WORKLOADS)
+    places, panels = np.arange(len(names)), []
+    for cores, title in CORES.items():
+        ours, *theirs = best_times(cores).T
+        dots = [line(t / ours, places, who, "dots") for who, t in zip(PEERS, theirs, strict=True)]
+        level = line(1, places, "minipinn", "dashed")
+        panels.append(panel("time, over minipinn's", "", *dots, level, rows=names, title=title))
+    figure = show(*panels).figure
+    figure.set_size_inches(8.8, 4.6)
+    figure.axes[1].tick_params(labelleft=False)
+    widest = max(ax.get_xlim()[1] for ax in figure.axes)
+    for ax in figure.axes:
+        ax.set_xlim(0, widest)
+    figure.savefig(IMAGES / "step.png", dpi=130)
+
+
+def draw_race():
+    curves = [line(*np.transpose(race.recorded()[n]), label, "marked") for n, label in ENTRANTS.items()]
+    figure = show(panel("seconds", "relative L2 error", *curves, log=True, log_x=True)).figure
+    figure.set_size_inches(7, 4.4)
+    figure.savefig(IMAGES / "race.png", dpi=130)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
+    draw_steps()
+    draw_race()
