@@ -7,6 +7,8 @@ dependencies:
   - matplotlib-base
   - tqdm
   - threadpoolctl
+  - cloudpickle
+  - distributed
   - pytest
   - pytest-xdist
   - scipy

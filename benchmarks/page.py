@@ -98,7 +98,9 @@ def draw_steps():
 
 
 def draw_race():
-    curves = [line(*np.transpose(race.recorded()[n]), label, "marked") for n, label in ENTRANTS.items()]
+    curves = [
+        line(*np.transpose(race.recorded()[n]), label, "marked") for n, label in ENTRANTS.items()
+    ]
     figure = show(panel("seconds", "relative L2 error", *curves, log=True, log_x=True)).figure
     figure.set_size_inches(7, 4.4)
     figure.savefig(IMAGES / "race.png", dpi=130)

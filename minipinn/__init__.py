@@ -60,6 +60,7 @@ from minipinn.pinn import (
     read_csv,
     solve,
     solve_many,
+    sweep,
 )
 from minipinn.regions import Ball, Box, Gaussian, Points, Polygon
 
@@ -114,6 +115,7 @@ __all__ = [
     "solve",
     "solve_many",
     "stop_gradient",
+    "sweep",
     "to_device",
     "tree_map",
     "value_and_grad",

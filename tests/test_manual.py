@@ -22,6 +22,7 @@ BY_ITSELF = [
     "regions",
     "diagnostics",
     "fitting",
+    "sweeps",
 ]
 
 

@@ -2,16 +2,21 @@
 
 import argparse
 import textwrap
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from minipinn import papers
 from minipinn.backend import backend_named
 from minipinn.cli import results
-from minipinn.cli.messages import CTRL_C, complain
+from minipinn.cli.messages import CTRL_C, FAILED, complain, explain
 from minipinn.papers import costs, records
 from minipinn.papers.experiment import PRESETS, Experiment
-from minipinn.papers.runs import Shelf
+from minipinn.papers.runs import Run, Shelf
+from minipinn.pinn.workers import finishing, workers
+
+Endings = Generator[tuple[Run, str | None], None, None]  # each run, and what went wrong with it
 
 
 def add_to(commands: Any) -> None:
@@ -40,6 +45,9 @@ def add_to(commands: Any) -> None:
         help="where to write (default: %(default)s)",
     )
     add("--device", choices=("cpu", "gpu"), default="cpu", help="where to train (default: cpu)")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=_count, metavar="N", help="make N runs at once, a core each")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="send the runs to a Dask cluster")
     add("--quiet", action="store_true", help="show no progress bars")
     parser.set_defaults(run=run)
 
@@ -50,29 +58,71 @@ def run(args: argparse.Namespace) -> int:
         return 0
     chosen = list({each.id: each for name in args.ids for each in papers.select(name)}.values())
     stems = [records.stem(each, args.preset) for each in chosen]
-    backend_named(args.device)  # refuse a missing GPU before making any folder
+    if args.scheduler is None:
+        backend_named(args.device)  # refuse a missing GPU before making any folder
     results.prepare(args.output, [stem + suffix for stem in stems for suffix in (".json", ".png")])
 
     shelf = Shelf(args.output)
-    needed = {run for each in chosen for run in each.runs(args.preset).values()}
-    missing = {run for run in needed if not shelf.has(run)}
+    needed = dict.fromkeys(run for each in chosen for run in each.runs(args.preset).values())
+    missing = [run for run in needed if not shelf.has(run)]
     plan = f"Runs: {len(needed)}, of which {len(needed) - len(missing)} are already finished."
     if missing:
         expected = costs.in_words(costs.expected_seconds(missing))
         plan += f" Expected time: about {expected} on one CPU core."
     print(plan, flush=True)
+    unwritten = dict(zip(stems, chosen, strict=True))
+
+    def write_what_is_complete() -> None:
+        for stem, each in list(unwritten.items()):
+            if all(map(shelf.has, each.runs(args.preset).values())):
+                print(_summary(records.write(unwritten.pop(stem), args.preset, args.output)))
+                print(f"Wrote {args.output / stem}.png and .json\n", flush=True)
+
+    make = _one_by_one if (args.jobs, args.scheduler) == (None, None) else _on_workers
     try:
-        for each, stem in zip(chosen, stems, strict=True):
-            for run in each.runs(args.preset).values():
-                if not shelf.has(run):
-                    print(f"Running {run.name}", flush=True)
-                    shelf.finish(run, args.device, not args.quiet and args.preset != "quick")
-            print(_summary(records.write(each, args.preset, args.output)))
-            print(f"Wrote {args.output / stem}.png and .json\n", flush=True)
+        write_what_is_complete()
+        with closing(make(missing, shelf, args)) as ended:
+            for run, fault in ended:
+                if fault:
+                    complain(f"{run.name} failed: {fault}")
+                write_what_is_complete()
     except KeyboardInterrupt:
         complain("interrupted; the same command goes on from here")
         return CTRL_C
-    return 0
+    if unwritten:
+        complain(
+            f"not written: {', '.join(unwritten)}; the same command tries the failed runs again"
+        )
+    return FAILED if unwritten else 0
+
+
+def _one_by_one(runs: list[Run], shelf: Shelf, args: argparse.Namespace) -> Endings:
+    for run in runs:
+        print(f"Running {run.name}", flush=True)
+        try:
+            shelf.finish(run, args.device, not args.quiet and args.preset != "quick")
+        except Exception as error:
+            yield run, explain(error)
+        else:
+            yield run, None
+
+
+def _on_workers(runs: list[Run], shelf: Shelf, args: argparse.Namespace) -> Endings:
+    with (
+        workers(args.jobs, args.scheduler) as executor,
+        closing(finishing({run: shelf.job(run, args.device) for run in runs}, executor)) as ended,
+    ):
+        for run, result, fault in ended:
+            if not fault:
+                shelf.keep(run, result)
+                print(f"Finished {run.name}", flush=True)
+            yield run, fault
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"needs a whole number, one or more, not {text!r}")
+    return int(text)
 
 
 def _listing(experiment: Experiment) -> str:

@@ -1,7 +1,6 @@
 """The folder that `minipinn solve` fills."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from minipinn import plot
 from minipinn.pinn import Solution
+from minipinn.pinn.archive import prepare_folder
 from minipinn.pinn.cuts import NothingToDraw
 from minipinn.pinn.figures import KINDS, Figures
 from minipinn.pinn.tables import write_csv
@@ -19,13 +19,8 @@ FILES = (SOLUTION, HISTORY, OVERVIEW, *PICTURES.values())
 
 
 def prepare(folder: Path, names: Iterable[str] = FILES) -> None:
-    """Make the folder, and find out now rather than after training if it cannot be written."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        reason = "it is a file" if folder.is_file() else error.strerror
-        raise ValueError(f"cannot write to the folder {folder}: {reason}") from None
+    """Make the folder, and check that these files can be written in it."""
+    prepare_folder(folder)
     for name in names:
         file = folder / name
         if file.is_dir() or (file.exists() and not os.access(file, os.W_OK)):

@@ -2,9 +2,12 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -89,16 +92,33 @@ class Shelf:
 
     def finish(self, run: Run, device: str = "cpu", progress: bool = False) -> None:
         """Carry the run out, from where it was last interrupted, and keep its result."""
-        unfinished = self.folder / "unfinished" / run.name
-        unfinished.mkdir(parents=True, exist_ok=True)
+        self.keep(run, self.job(run, device, progress)())
+
+    def job(self, run: Run, device: str = "cpu", progress: bool = False) -> Callable[[], Result]:
+        """A function that carries the run out, here or on another machine."""
+        self._unfinished(run).mkdir(parents=True, exist_ok=True)
+        return partial(
+            _carry_out, run, Workplace(self._unfinished(run).resolve(), device, progress)
+        )
+
+    def keep(self, run: Run, result: Result) -> None:
         self.path(run).parent.mkdir(exist_ok=True)
-        started, log = monotonic(), unfinished / "seconds"
-        try:
-            result = run.execute(Workplace(unfinished, device, progress))
-        finally:
-            with log.open("a", encoding="ascii") as file:
-                print(monotonic() - started, file=file)
-        seconds = sum(map(float, log.read_text(encoding="ascii").split()))
-        result |= {"seconds": round(seconds, 1), "hardware": describe_hardware(device)}
         archive.write(self.path(run), {"run": result | {"settings": run.settings}})
-        shutil.rmtree(unfinished)
+        shutil.rmtree(self._unfinished(run))
+
+    def _unfinished(self, run: Run) -> Path:
+        return self.folder / "unfinished" / run.name
+
+
+def _carry_out(run: Run, place: Workplace) -> Result:
+    if not place.folder.is_dir():  # on a worker that does not share our disk
+        with TemporaryDirectory() as folder:
+            return _carry_out(run, place._replace(folder=Path(folder)))
+    started, log = monotonic(), place.folder / "seconds"
+    try:
+        result = run.execute(place)
+    finally:
+        with log.open("a", encoding="ascii") as file:
+            print(monotonic() - started, file=file)
+    seconds = sum(map(float, log.read_text(encoding="ascii").split()))
+    return result | {"seconds": round(seconds, 1), "hardware": describe_hardware(place.device)}

@@ -2,9 +2,11 @@
 
 posing     problem, conditions, scope, operators; tables and table_layout read CSV files
 scaling    sketch, crude, marching, scaling, starts
-training   plan, model, loss, sampling, weighting, training, history, loop, ensemble, progress
+training   plan, model, loss, squares, sampling, weighting, training, history, loop, ensemble,
+           progress
 results    outcome, report, solution, formulas, evaluation; figures and cuts draw them
 files      archive, checkpoint
+many runs  sweeping, workers
 """
 
 from minipinn.pinn.conditions import Condition, Observations, Penalty
@@ -14,6 +16,7 @@ from minipinn.pinn.problem import Problem
 from minipinn.pinn.sampling import Redraw
 from minipinn.pinn.solution import Solution, load
 from minipinn.pinn.solving import solve, solve_many
+from minipinn.pinn.sweeping import sweep
 from minipinn.pinn.tables import read_csv
 from minipinn.pinn.weighting import NTK, Causal, GradNorm
 
@@ -35,4 +38,5 @@ __all__ = [
     "read_csv",
     "solve",
     "solve_many",
+    "sweep",
 ]

@@ -6,6 +6,7 @@ array in the tree is stored as a member of its own, and the tree names it.
 
 import json
 import os
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +52,16 @@ def write(path: PathLike, content: dict[str, Tree]) -> None:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def prepare_folder(folder: Path) -> None:
+    """Make the folder, and find out now rather than after training if it cannot be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        reason = "it is a file" if folder.is_file() else error.strerror
+        raise ValueError(f"cannot write to the folder {folder}: {reason}") from None
 
 
 class Refused(ValueError):

@@ -220,6 +220,12 @@ class Solution:
         with threads_for(self._theta.size):
             return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can travel to a worker and back. Nodes and compiled programs cannot."""
+        used = (node.op for node in in_order(self._formulas._outputs()))
+        own = {op.name: op for op in used if isinstance(op, Custom)}
+        return _from_data, (self._to_data(), own, self._net)
+
     def _to_data(self) -> dict[str, Any]:
         return {
             "params": self.params,
@@ -254,23 +260,27 @@ def load(path: archive.PathLike, primitives: Iterable[Any] | Mapping[str, Any] =
     if not all(isinstance(op, Custom) for op in primitives.values()):
         raise TypeError("primitives must be made with minipinn.elementwise")
     with archive.reading(path) as content:
-        data = content["solution"]
-        solution = Solution(
-            data["params"],
-            data["unknowns"],
-            data["history"],
-            data["stop_reason"],
-            from_description(data["domain"]),
-            data["fields"],
-            Formulas.from_data(data["formulas"], primitives),
-            data["theta"],
-            Scales(**data["scales"]),
-            Report(**data["report"]),
-            data["points"],
-            data["interior"],
-            data["measurements"],
-            min(max(data["rows"], 1), 4096),
-        )
-        if solution._theta.shape != solution._formulas.theta.shape or not repr(solution):
-            raise ValueError("its parameters do not fit its graph")
+        return _from_data(content["solution"], primitives)
+
+
+def _from_data(data: dict[str, Any], primitives: Mapping[str, Any], net: Any = None) -> Solution:
+    solution = Solution(
+        data["params"],
+        data["unknowns"],
+        data["history"],
+        data["stop_reason"],
+        from_description(data["domain"]),
+        data["fields"],
+        Formulas.from_data(data["formulas"], primitives),
+        data["theta"],
+        Scales(**data["scales"]),
+        Report(**data["report"]),
+        data["points"],
+        data["interior"],
+        data["measurements"],
+        min(max(data["rows"], 1), 4096),
+        net,
+    )
+    if solution._theta.shape != solution._formulas.theta.shape or not repr(solution):
+        raise ValueError("its parameters do not fit its graph")
     return solution

@@ -1,11 +1,15 @@
 import json
+import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from minipinn import papers
 from minipinn.cli import main
+from minipinn.papers import records
 from minipinn.papers.runs import Shelf
+from tests.cluster import local_cluster
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +70,7 @@ def test_the_list_gives_each_id_with_its_claim_and_cost(capsys):
         (["couplednet/fig2"], "Did you mean 'coupled-net/fig2'"),
         (["coupled-net/fig2", "--preset", "full"], "invalid choice"),
         (["coupled-net/fig2", "--output", __file__], "it is a file"),
+        (["coupled-net/fig2", "--jobs", "0"], "one or more"),
         ([], "required"),
     ],
 )
@@ -74,3 +79,37 @@ def test_a_mistake_is_one_line(arguments, words, capsys, tmp_path, monkeypatch):
     assert main(["reproduce", *arguments]) != 0
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line and not any(tmp_path.iterdir())
+
+
+def test_processes_and_a_cluster_give_the_results_of_one_process(tmp_path):
+    def results(name, *flags):
+        folder = tmp_path / name
+        assert main(["reproduce", "basis-collapse/fig7", "--output", str(folder), *flags]) == 0
+        found = records.results(papers.EXPERIMENTS["basis-collapse/fig7"], "quick", folder)
+        return [result | {"seconds": None} for result in found.values()]
+
+    serial = results("serial")
+    np.testing.assert_equal(results("local", "--jobs", "2"), serial)
+    with local_cluster() as address:
+        np.testing.assert_equal(results("cluster", "--scheduler", address), serial)
+
+
+def test_a_worker_without_our_disk_still_returns_its_result(tmp_path):
+    run, *_ = papers.EXPERIMENTS["basis-collapse/fig7"].runs("quick").values()
+    job = Shelf(tmp_path).job(run)
+    shutil.rmtree(tmp_path / "unfinished")
+    assert "seconds" in job() and not any(tmp_path.iterdir())
+
+
+def test_one_failed_run_does_not_lose_the_rest(tmp_path, capsys, monkeypatch):
+    command = ["reproduce", "basis-collapse/fig7", "--output", str(tmp_path)]
+    first, *_ = papers.EXPERIMENTS["basis-collapse/fig7"].runs("quick").values()
+    finish = Shelf.finish
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Shelf, "finish", lambda s, run, *how: 1 / 0 if run == first else finish(s, run, *how)
+        )
+        assert main(command) == 1
+    assert f"{first.name} failed: ZeroDivisionError" in capsys.readouterr().err
+    assert main(command) == 0
+    assert capsys.readouterr().out.count("Running") == 1

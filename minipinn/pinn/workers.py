@@ -1,0 +1,114 @@
+"""Where independent runs go: to any `Executor`, to local processes, or to a Dask cluster.
+
+A job is a function of no arguments. It travels as cloudpickle's bytes, which can hold a lambda.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import cloudpickle
+
+from minipinn.arguments import require_whole
+
+Job = Callable[[], Any]
+
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+CONNECTING_SECONDS = 10
+
+
+def finishing(
+    jobs: Mapping[Any, Job], executor: Executor
+) -> Generator[tuple[Any, Any, str | None], None, None]:
+    """Each job's key and result as it ends, with None; or its key, None and what went wrong."""
+    parcels = {key: cloudpickle.dumps(job) for key, job in jobs.items()}
+    keys = {executor.submit(_carry_out, parcel): key for key, parcel in parcels.items()}
+    try:
+        for future in as_completed(keys):
+            key = keys.pop(future)
+            try:
+                result, fault = cloudpickle.loads(future.result())
+            except Exception as error:  # it was the worker that failed, and not the job
+                result, fault = None, _in_words(error)
+            yield key, result, fault
+    finally:
+        for future in keys:
+            future.cancel()
+
+
+def _carry_out(parcel: bytes) -> bytes:
+    try:
+        return cloudpickle.dumps((cloudpickle.loads(parcel)(), None))
+    except (Exception, SystemExit) as error:
+        return cloudpickle.dumps((None, _in_words(error)))
+
+
+def _in_words(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor]:
+    """The Dask cluster at an address; or else local processes, by default one for each core."""
+    if scheduler is None:
+        require_whole("jobs", count := (os.cpu_count() or 1) if jobs is None else jobs)
+        with closing(Processes(count)) as processes:
+            yield processes
+        return
+    if jobs is not None:
+        raise ValueError("give jobs or a scheduler, not both: a cluster has its own workers")
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError('a scheduler needs Dask; run pip install "dask[distributed]"') from None
+    with Client(scheduler, timeout=CONNECTING_SECONDS, set_as_default=False) as client:
+        yield client.get_executor(pure=False)
+
+
+class Processes(ThreadPoolExecutor):
+    """Each call gets a new Python of its own, on one core.
+
+    In a `ProcessPoolExecutor`, one process that dies takes every waiting call with it, and the
+    user's script needs a `__main__` guard.
+    """
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self._started: list[subprocess.Popen[bytes]] = []
+
+    def submit(self, f: Callable[..., Any], /, *args: Any, **options: Any) -> Future[Any]:
+        return super().submit(self._in_a_process, cloudpickle.dumps((f, args, options)))
+
+    def close(self) -> None:
+        """Stop whatever is still running."""
+        self.shutdown(wait=False, cancel_futures=True)
+        for process in self._started:
+            process.terminate()
+        self.shutdown()
+
+    def _in_a_process(self, call: bytes) -> Any:
+        environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        with TemporaryDirectory() as folder:
+            (file := Path(folder, "call")).write_bytes(call)
+            command = [sys.executable, "-c", f"from {__name__} import serve; serve()", str(file)]
+            self._started.append(process := subprocess.Popen(command, env=environment))
+            if status := process.wait():
+                raise RuntimeError(f"its process ended with status {status}; was memory short?")
+            return cloudpickle.loads(file.read_bytes())
+
+
+def serve() -> None:
+    """A worker process: replace the call in a file by its result."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # or `solve` would hand back half a run
+    file = Path(sys.argv[1])
+    f, args, options = cloudpickle.loads(file.read_bytes())
+    file.write_bytes(cloudpickle.dumps(f(*args, **options)))
