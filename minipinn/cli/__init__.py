@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return FAILED
 
 
-def _run(argv: Sequence[str] | None) -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="minipinn",
         description="Solve differential equations with physics-informed neural networks.",
@@ -55,8 +55,12 @@ def _run(argv: Sequence[str] | None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in (solve, fit, predict, reproduce, exercises):
         command.add_to(commands)
+    return parser
+
+
+def _run(argv: Sequence[str] | None) -> int:
     try:
-        args = parser.parse_args(argv)
+        args = _parser().parse_args(argv)
     except SystemExit as stop:  # how argparse ends after --help, --version or a mistake
         return int(stop.code or 0)
     return args.run(args)

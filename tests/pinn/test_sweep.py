@@ -150,3 +150,9 @@ def test_ctrl_c_stops_the_workers_and_keeps_what_had_finished(tmp_path):
     with pytest.raises(ProcessLookupError):
         os.kill(int(file.read_text()), 0)
     assert len(list((tmp_path / "runs").iterdir())) == 1
+
+
+def test_a_stored_sweep_of_version_1_is_found_and_read():
+    folder = Path(__file__).parent / "samples" / "sweep-1"
+    results = on_threads(lambda **_: 1 / 0, {"depth": [2], "name": ["heat"]}, folder)
+    np.testing.assert_equal(results, {(2, "heat"): {"error": 0.25, "u": np.arange(3.0)}})
