@@ -68,8 +68,9 @@ def part(name, level, limit):
 
 
 def burgers():
-    problem, exact, options = problems.get("burgers")
-    solution = mp.solve(problem, device="gpu", max_seconds=35, progress=False, **options)
+    problem, exact, _ = problems.get("burgers")
+    options = {"derivatives": "forward-over-reverse", "max_seconds": 35, "progress": False}
+    solution = mp.solve(problem, device="gpu", **options)
     error = solution.error(exact)["u"]
     yield {"error": error, "steps": len(solution.history["step"]), "stop": solution.stop_reason}
     if not error < 1e-3:

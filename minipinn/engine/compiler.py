@@ -27,11 +27,11 @@ class Program:
     >>> program = Program([x], [np.tanh(2 * x) + x * x])
     >>> print(program)
     def program(x0):
-        multiply(2.0, x0, out=b0)
-        tanh(b0, out=b0)
-        multiply(x0, x0, out=b1)
-        add(b0, b1, out=b0)
-        return b0
+        multiply(x0, x0, out=b0)
+        multiply(2.0, x0, out=b1)
+        tanh(b1, out=b1)
+        add(b1, b0, out=b1)
+        return b1
     >>> program(np.zeros(3))
     [array([0., 0., 0.])]
     """

@@ -53,7 +53,8 @@ def test_a_second_run_of_a_random_graph_gives_what_numpy_gives(seed):
 
 
 def test_the_random_graphs_set_off_every_rule(monkeypatch):
-    rules = [rule for rule in simplify._RULES if rule is not simplify._join_pads]  # tested below
+    rare = simplify._join_pads, simplify._join_outer_products  # these have tests of their own
+    rules = [rule for rule in simplify._RULES if rule not in rare]
     uses = Counter()
 
     def counted(rule):

@@ -223,8 +223,8 @@ def test_arguments_of_the_wrong_kind_are_named(make, message):
             "CoupledNet(width=64, depth=8, activation='tanh', output_scale='none', "
             "embedding=None, permutation_seed=0, permute=False)",
         ),
-        (mp.Redraw(), "Redraw(every=250, adaptive=True)"),
-        (mp.Redraw(independent=True), "Redraw(every=250, adaptive=True, independent=True)"),
+        (mp.Redraw(), "Redraw(every=None, adaptive=True)"),
+        (mp.Redraw(independent=True), "Redraw(every=None, adaptive=True, independent=True)"),
     ],
 )
 def test_keyword_only_settings_print_only_where_they_are_set(settings, text):

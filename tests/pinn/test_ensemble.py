@@ -306,7 +306,7 @@ def test_bad_arguments_are_named(seeds, options, message):
         many(decay(), seeds, **options)
 
 
-@pytest.mark.parametrize(("points", "batches"), [(200, [(5,), (2,)]), (300, [()] * 7)])
+@pytest.mark.parametrize(("points", "batches"), [(400, [(5,), (2,)]), (600, [()] * 7)])
 def test_large_problems_go_in_several_batches_or_alone_in_tiles(points, batches, calls):
     options = {"net": mp.MLP(128, 1), "points": points, "optimizer": mp.Adam(3)}
     solutions = many(decay(), range(7), **options)
