@@ -48,20 +48,20 @@ class LossAsSquares:
         self, theta: Array, points: Batch, weights: Sequence[float]
     ) -> tuple[Array, Array, Array]:
         """r, its Jacobian, and the same record as `Loss.objective` gives."""
-        xp, groups = self.loss.backend.xp, self.loss.groups
+        xp, copy, groups = self.loss.backend.xp, self.loss.backend.copy, self.loss.groups
         rows = sum(length(c) * len(g.names) for g, c in zip(groups, points, strict=True))
         r, jacobian = xp.empty(rows, theta.dtype), xp.empty((rows, len(theta)), theta.dtype)
         sums, row = dict.fromkeys(groups, 0.0), 0
         for group, tile, shares in self._tiles(points, weights):
-            span = slice(row, row + length(tile) * len(group.names))
-            r[span], squares = self._weighted[group](theta, tile, shares)
+            part, squares = self._weighted[group](theta, tile, shares)
+            copy(part, out=r[row : row + len(part)])
             sums[group] = sums[group] + squares
             for blocks in self._slopes[group](theta, tile, shares):
                 column = 0
                 for block in blocks:  # one for each array of parameters
                     width = block.size // len(block)
                     place = jacobian[row : row + len(block), column : column + width]
-                    place.reshape(block.shape)[...] = block
+                    copy(block, out=place.reshape(block.shape))
                     column += width
                 row += length(tile)
         means = [sums[g] / length(c) for g, c in zip(groups, points, strict=True)]
