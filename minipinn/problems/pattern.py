@@ -89,7 +89,9 @@ class InWindows(Example):
         `max_seconds` is shared among them, and `checkpoint="run.npz"` gives each a file.
         """
         limit, path = options.pop("max_seconds", None), options.pop("checkpoint", None)
-        files = [path and Path(path).with_stem(f"{Path(path).stem}-{n}") for n in range(99)]
+        files = [
+            path and Path(path).with_stem(f"{Path(path).stem}-{n}") for n in range(len(WINDOWS) + 1)
+        ]
         began, start, earlier = monotonic(), 0.0, None
         for number, window in enumerate(WINDOWS):
             problem = window_problem(start, window.end, earlier)
