@@ -33,6 +33,12 @@ def require_positive(name: str, value: Any, or_zero: bool = False) -> None:
         raise ValueError(f"{name} must be {kind}, not {value!r}")
 
 
+def require_within(what: str, size: float, limit: int, way_out: str) -> None:
+    """Refuse what is past one of the limits that the book lists, all in the same words."""
+    if size > limit:
+        raise ValueError(f"{what}: {size:,} is over the limit of {limit:,}; {way_out}")
+
+
 def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"unknown {name} {value!r}. {suggest(value, choices)}")

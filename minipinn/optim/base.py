@@ -67,9 +67,11 @@ class Optimizer:
         (owner, shapes), compiled = state.layout, state.compiled
         if owner != type(self).__name__:
             raise ValueError(f"this state is {owner}'s; get one from {type(self).__name__}'s init")
-        if compiled.key != (self, loss):
-            compiled.key, compiled.advance = (self, loss), self._loop_stepper(loss)
-        return compiled.advance(_together(tree_map(_checked, shapes, params), batch), state, *batch)
+        params = _together(tree_map(_checked, shapes, params), batch)
+        key = self, loss, [leaf.dtype for leaf in leaves(params)]
+        if compiled.key != key:
+            compiled.key, compiled.advance = key, self._loop_stepper(loss, params)
+        return compiled.advance(params, state, *batch)
 
     def _start(self, params: Tree) -> dict[str, Any]:
         """The first contents of the state's memory."""
@@ -79,8 +81,9 @@ class Optimizer:
         """The step for `solve`, whose parameters are one vector and which announces new batches."""
         raise NotImplementedError
 
-    def _loop_stepper(self, loss: Callable[..., Array]) -> Advance:
-        """The step for a hand-written loop, which may pass any tree and any batch at any time."""
+    def _loop_stepper(self, loss: Callable[..., Array], like: Tree) -> Advance:
+        """The step for a hand-written loop, whose parameters are a tree shaped like `like`, and
+        which may pass another batch at any time."""
         return self._stepper(objective_of(loss))
 
     def _new_batch(self, state: State) -> State:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from math import isfinite, sqrt
 from typing import Any
 
+from minipinn.arguments import require_within
 from minipinn.backend import Array, backend_of
 from minipinn.engine.tree import Tree, leaves
 from minipinn.optim.quasi_newton import Pair, QuasiNewton
 
-MAX_PARAMETERS = 10_000  # H then takes 0.8 GB
+MOST_PARAMETERS = 10_000  # H then takes 0.8 GB
 QUEUED_TERMS = 96  # three a step
 
 
@@ -34,12 +35,9 @@ class SSBroyden(QuasiNewton):
 
     def _start(self, params: Tree) -> dict[str, Any]:
         count = sum(leaf.size for leaf in leaves(params))
-        if count > MAX_PARAMETERS:
-            gigabytes = count * count * leaves(params)[0].dtype.itemsize / 1e9
-            raise ValueError(
-                f"SSBroyden on {count:,} parameters would keep a matrix of {gigabytes:.1f} GB, "
-                f"and its limit is {MAX_PARAMETERS:,}; use LBFGS, or a smaller network"
-            )
+        gigabytes = count * count * leaves(params)[0].dtype.itemsize / 1e9
+        way_out = f"its matrix would take {gigabytes:.1f} GB, so use LBFGS, or a smaller network"
+        require_within("the parameters for SSBroyden", count, MOST_PARAMETERS, way_out)
         return super()._start(params)
 
     # H = scale · (dense + leftᵀ right). Adding one term to `dense` would cost a pass over all of

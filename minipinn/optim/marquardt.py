@@ -7,11 +7,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from minipinn.arguments import require_within
 from minipinn.backend import Array
 from minipinn.engine import jacobian, jit
 from minipinn.engine.tree import Tree
-from minipinn.optim.base import NOT_FINITE, Advance, Optimizer, State, from_vector, to_vector
+from minipinn.optim.base import NOT_FINITE, Advance, State, from_vector, to_vector
 from minipinn.optim.damped import Damped
+from minipinn.optim.searching import Searching
 
 STAGNATED = "stagnated: no damping gave a lower loss"
 MOST_BYTES = 2**31  # of the Jacobian
@@ -29,7 +31,7 @@ class Squares(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LevenbergMarquardt(Optimizer):
+class LevenbergMarquardt(Searching):
     """Gauss–Newton steps on a sum of squares |r|², damped by λ where r is far from linear.
 
         s = −(JᵀJ + λ I)⁻¹ Jᵀ r,      J = ∂r/∂θ
@@ -51,7 +53,6 @@ class LevenbergMarquardt(Optimizer):
     array([1., 1.])
     """
 
-    _searches: ClassVar[bool] = True
     _steps_on_a_batch: ClassVar[int] = 10
 
     def _start(self, params: Tree) -> dict[str, Any]:
@@ -76,11 +77,9 @@ class LevenbergMarquardt(Optimizer):
 
         return advance
 
-    def _loop_stepper(self, residuals: Callable[..., Tree]) -> Advance:
-        shapes: list[Tree] = [None]
-
-        def on_vector(x: Array, *batch: Any) -> Array:
-            r = residuals(from_vector(x, shapes[0]), *batch)
+    def _on_vector(self, residuals: Callable[..., Tree], like: Tree) -> Squares:
+        def flat(x: Array, *batch: Any) -> Array:
+            r = residuals(from_vector(x, like), *batch)
             if getattr(r, "shape", None) == ():
                 raise ValueError(
                     "LevenbergMarquardt needs the residuals, as an array, and not one number; "
@@ -89,15 +88,7 @@ class LevenbergMarquardt(Optimizer):
             require_room(len(r := to_vector(r)), x)
             return r
 
-        both = lambda *args: (on_vector(*args), jacobian(on_vector)(*args), None)
-        advance = self._stepper(Squares(jit(on_vector), jit(both)))
-
-        def on_tree(params: Tree, state: State, *batch: Any) -> tuple[Tree, State]:
-            shapes[0] = params
-            x, state = advance(to_vector(params), state, *batch)
-            return from_vector(x, params), state
-
-        return on_tree
+        return Squares(jit(flat), jit(lambda *args: (flat(*args), jacobian(flat)(*args), None)))
 
 
 def _descend(
@@ -140,8 +131,7 @@ def fits(residuals: int, x: Array) -> bool:
 
 
 def require_room(residuals: int, x: Array) -> None:
-    if not fits(residuals, x):
-        raise ValueError(
-            f"LevenbergMarquardt on {residuals:,} residuals and {x.size:,} parameters would keep "
-            f"a Jacobian of over {MOST_BYTES // 2**30} GB; use fewer points, or LBFGS"
-        )
+    what = f"the bytes in LevenbergMarquardt's Jacobian, of {residuals:,} × {x.size:,}"
+    require_within(
+        what, residuals * x.size * x.dtype.itemsize, MOST_BYTES, "use fewer points, or LBFGS"
+    )

@@ -7,25 +7,25 @@ move s and the change y in the gradient then improve H, so that H y = s.
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minipinn.arguments import require_positive
-from minipinn.backend import Array, is_array
+from minipinn.backend import Array
 from minipinn.engine import jit
-from minipinn.engine.tree import Tree, leaves, structure, tree_map
+from minipinn.engine.tree import Tree
 from minipinn.optim.base import (
     NOT_FINITE,
     Advance,
     Objective,
-    Optimizer,
     State,
     from_vector,
     objective_of,
     to_vector,
 )
 from minipinn.optim.line_search import Trial, strong_wolfe
+from minipinn.optim.searching import Searching
 
 CONVERGED = "converged: the gradient is within the tolerance"
 STAGNATED = "stagnated: the line search found no lower loss"
@@ -41,12 +41,10 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class QuasiNewton(Optimizer):
+class QuasiNewton(Searching):
     """It has converged when max|g| ≤ `tolerance` · min(1, max|g| at the first step)."""
 
     tolerance: float = 1e-12
-
-    _searches: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -128,34 +126,9 @@ class QuasiNewton(Optimizer):
             inverse = self._improve(inverse, pair)
         return moved, memory | {"here": there, "inverse": inverse, "drop": start.loss - trial.loss}
 
-    def _loop_stepper(self, loss: Callable[..., Array]) -> Advance:
-        objective = objective_of(loss)
-        shapes: list[Tree] = [None]
-
-        def on_vector(x: Array, *batch: Any) -> Any:
-            value, gradient = objective(from_vector(x, shapes[0]), *batch)
+    def _on_vector(self, loss: Callable[..., Array], like: Tree) -> Objective:
+        def objective(x: Array, *batch: Any) -> Any:
+            value, gradient = objective_of(loss)(from_vector(x, like), *batch)
             return value, to_vector(gradient)
 
-        advance = self._stepper(on_vector)
-        owner = object()  # tells this loss from any other that the state may have met
-
-        def on_tree(params: Tree, state: State, *batch: Any) -> tuple[Tree, State]:
-            shapes[0], x = params, to_vector(params)
-            if not _same((owner, x, batch), state.memory.get("arguments")):
-                state = self._new_batch(state)
-            x, state = advance(x, state, *batch)
-            # A copy, since the caller may change the batch in place.
-            copied = tree_map(lambda leaf: leaf.copy() if hasattr(leaf, "shape") else leaf, batch)
-            memory = state.memory | {"arguments": (owner, x, copied)}
-            return from_vector(x, params), state._replace(memory=memory)
-
-        return on_tree
-
-
-def _same(now: Tree, before: Tree) -> bool:
-    def equal(a: Any, b: Any) -> bool:
-        if is_array(a) and hasattr(a, "shape"):
-            return type(a) is type(b) and a.shape == b.shape and bool((a == b).all())
-        return type(a) is type(b) and a == b
-
-    return structure(now) == structure(before) and all(map(equal, leaves(now), leaves(before)))
+        return objective

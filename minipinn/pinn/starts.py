@@ -7,7 +7,7 @@ import numpy as np
 
 from minipinn.engine.tree import Tree, leaves, structure
 from minipinn.optim import LBFGS, SSBroyden
-from minipinn.optim.broyden import MAX_PARAMETERS
+from minipinn.optim.broyden import MOST_PARAMETERS
 from minipinn.pinn.model import Model, Scales
 from minipinn.pinn.scaling import Estimate, estimate, observed_ranges, rescaled
 from minipinn.pinn.scope import opened
@@ -80,7 +80,7 @@ def _imitating(model: Model, theta: np.ndarray, table: dict[str, np.ndarray]) ->
             ]
         return sum(np.mean(error**2) for error in errors)
 
-    optimizer = SSBroyden() if model.size <= MAX_PARAMETERS else LBFGS()
+    optimizer = SSBroyden() if model.size <= MOST_PARAMETERS else LBFGS()
     state = optimizer.init(theta)
     while state.step < IMITATION_STEPS and not state.stop_reason:
         theta, state = optimizer.step(misfit, theta, state, points)
@@ -106,8 +106,6 @@ def _inherited(model: Model, start: Solution) -> tuple[Scales, dict[str, Tree]]:
             unknowns[name] = np.asarray(start.unknowns[name])
         elif sizes:
             sizes[name] = np.where(guess, abs(guess), 1.0)[()]
-    sizes = {name: size for name, size in sizes.items() if name in model.problem._kinds}
-    return Scales(start._scales.offsets, sizes, {}), {
-        "networks": start.params,
-        "unknowns": unknowns,
-    }
+    sizes = {name: size for name, size in sizes.items() if name in model.problem._names.kinds}
+    scales = Scales(start._scales.offsets, sizes, {})
+    return scales, {"networks": start.params, "unknowns": unknowns}

@@ -1,7 +1,8 @@
-"""What all four optimisers promise to a hand-written loop."""
+"""What all the optimisers promise to a hand-written loop. Its losses are given as residuals."""
 
 import copy
 import dataclasses
+import functools
 import pickle
 
 import numpy as np
@@ -10,17 +11,42 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import minipinn as mp
 from minipinn import d
+from minipinn.engine.tree import leaves
 from tests.engine.running import assert_same
-from tests.optim.descending import bowl, descend, kind, rosenbrock
+from tests.optim.descending import descend, kind
 from tests.optim.placing import fetched, placed
 
 OPTIMIZERS = [mp.Adam(learning_rate=0.1), mp.AdaGrad(learning_rate=1.0), mp.LBFGS(), mp.SSBroyden()]
+OPTIMIZERS += [mp.LevenbergMarquardt()]
 every_optimizer = pytest.mark.parametrize("optimizer", OPTIMIZERS, ids=kind)
 
 
-def repeat(optimizer, loss, params, state, steps, *batch):
+def bowl(x, centre):
+    return x - centre + np.zeros(1, x.dtype)
+
+
+def rosenbrock(x):
+    return [10 * (x[1:] - x[:-1] ** 2), 1 - x[:-1]]
+
+
+@functools.cache  # the same function each time, so that it compiles once
+def loss_for(optimizer, residuals):
+    if isinstance(optimizer, mp.LevenbergMarquardt):
+        return residuals
+    return lambda *args: sum(np.sum(r**2) for r in leaves(residuals(*args)))
+
+
+def step(optimizer, residuals, *rest):
+    return optimizer.step(loss_for(optimizer, residuals), *rest)
+
+
+def minimise(optimizer, residuals, *rest):
+    return descend(optimizer, loss_for(optimizer, residuals), *rest)
+
+
+def repeat(optimizer, residuals, params, state, steps, *batch):
     for _ in range(steps):
-        params, state = optimizer.step(loss, params, state, *batch)
+        params, state = step(optimizer, residuals, params, state, *batch)
     return params, state
 
 
@@ -32,9 +58,9 @@ def test_a_tree_keeps_its_structure_shapes_and_precision(optimizer, dtype):
 
     def loss(params, target):
         gaps = mp.tree_map(bowl, params, target)
-        return gaps["w"] + 3 * gaps["more"][0][0] + gaps["more"][1]
+        return [gaps["w"], 2 * gaps["more"][0][0], gaps["more"][1]]
 
-    params, state = descend(optimizer, loss, mp.tree_map(np.zeros_like, target), 250, target)
+    params, state = minimise(optimizer, loss, mp.tree_map(np.zeros_like, target), 250, target)
     assert_same(params, target, tolerance=1e-4)
     assert isinstance(params["more"][0], tuple)
     assert state.loss.dtype == dtype
@@ -42,8 +68,8 @@ def test_a_tree_keeps_its_structure_shapes_and_precision(optimizer, dtype):
 
 @every_optimizer
 def test_leaves_may_be_numbers_integers_or_of_mixed_precision(optimizer):
-    loss = lambda params: sum(bowl(leaf, 0.5) for leaf in params)
-    params, _ = descend(optimizer, loss, [2, np.array([1, 0]), np.ones(1, np.float32)], 250)
+    loss = lambda params: [bowl(leaf, 0.5) for leaf in params]
+    params, _ = minimise(optimizer, loss, [2, np.array([1, 0]), np.ones(1, np.float32)], 250)
     assert_same(params, [0.5, np.full(2, 0.5), np.full(1, 0.5, np.float32)], tolerance=1e-4)
 
 
@@ -54,8 +80,9 @@ def test_leaves_may_be_numbers_integers_or_of_mixed_precision(optimizer):
         (mp.AdaGrad(1000), 3e-2),
         (mp.LBFGS(150), 1e-3),
         (mp.SSBroyden(150), 1e-5),
+        (mp.LevenbergMarquardt(50), 1e-5),
     ],
-    ids=["Adam", "AdaGrad", "LBFGS", "SSBroyden"],
+    ids=["Adam", "AdaGrad", "LBFGS", "SSBroyden", "LevenbergMarquardt"],
 )
 def test_a_small_pinn(optimizer, error):
     """u″ = −u with u(0) = 0 and u′(0) = 1 is solved by the sine."""
@@ -64,9 +91,9 @@ def test_a_small_pinn(optimizer, error):
 
     def loss(params, x):
         u = field(params, x)
-        return np.mean((d(u, x, 2) + u) ** 2)
+        return (d(u, x, 2) + u) / len(x) ** 0.5
 
-    params, _ = descend(optimizer, loss, net.init(1, 1), optimizer.steps, np.linspace(0, 2, 32))
+    params, _ = minimise(optimizer, loss, net.init(1, 1), optimizer.steps, np.linspace(0, 2, 32))
     x = np.linspace(0, 2, 101)
     assert abs(field(params, x) - np.sin(x)).max() < error
 
@@ -81,7 +108,7 @@ def test_a_batch_is_not_frozen(optimizer, in_place):
     else:
         centre = -centre
     before = np.sum((fetched(x) + 1) ** 2)
-    x, state = optimizer.step(bowl, x, state, centre)
+    x, state = step(optimizer, bowl, x, state, centre)
     assert float(state.loss) == pytest.approx(before)
     x, state = repeat(optimizer, bowl, x, state, 250, centre)
     assert_allclose(fetched(x), [-1, -1], atol=1e-3)
@@ -93,8 +120,8 @@ def test_a_batch_may_change_its_size_and_hold_plain_numbers(optimizer):
     state = optimizer.init(x)
     for size, weight in [(3, 1.0), (3, 4.0), (5, 4.0), (3, 2)]:
         data = np.arange(size, dtype=float)
-        expected = weight * np.sum((fetched(x) - data) ** 2)
-        x, state = optimizer.step(loss, x, state, placed(data), weight)
+        expected = weight**2 * np.sum((fetched(x) - data) ** 2)
+        x, state = step(optimizer, loss, x, state, placed(data), weight)
         assert float(state.loss) == pytest.approx(expected)
 
 
@@ -103,7 +130,7 @@ def test_a_new_init_reads_closed_over_values_again(optimizer):
     setting = {}
     loss = lambda x: bowl(x, setting["centre"])
     for setting["centre"] in (1.0, -2.0):
-        x, _ = descend(optimizer, loss, np.zeros(2), 250)
+        x, _ = minimise(optimizer, loss, np.zeros(2), 250)
         assert_allclose(x, setting["centre"], atol=1e-4)
 
 
@@ -112,28 +139,30 @@ def test_the_loss_may_be_swapped_and_the_parameters_edited(optimizer):
     x = placed(np.zeros(2))
     x, state = repeat(optimizer, rosenbrock, x, optimizer.init(x), 3)
     x[:] = placed(np.array([2.0, 3.0]))
-    x, state = optimizer.step(rosenbrock, x, state)
+    x, state = step(optimizer, rosenbrock, x, state)
     assert float(state.loss) == pytest.approx(101)
     expected = np.sum(fetched(x) ** 2)
-    _, state = optimizer.step(lambda x: bowl(x, 0), x, state)
+    _, state = step(optimizer, lambda x: bowl(x, 0), x, state)
     assert float(state.loss) == pytest.approx(expected)
 
 
 @every_optimizer
 def test_the_order_of_a_dicts_keys_does_not_matter(optimizer):
     """A loop that clips one entry may well rebuild the dict in another order."""
-    loss = lambda params: bowl(params["a"], 1) + 3 * bowl(params["b"], -2)
+    loss = lambda params: [bowl(params["a"], 1), 2 * bowl(params["b"], -2)]
     params = placed({"a": np.zeros(1), "b": np.zeros(1)})
-    params, state = optimizer.step(loss, params, optimizer.init(params))
+    params, state = step(optimizer, loss, params, optimizer.init(params))
     params, _ = repeat(optimizer, loss, {"b": params["b"], "a": params["a"]}, state, 250)
     assert_same(fetched(params), {"a": np.ones(1), "b": np.full(1, -2.0)}, tolerance=1e-4)
 
 
 @every_optimizer
-def test_the_loss_is_traced_once(optimizer):
-    calls = []
-    descend(optimizer, lambda x: calls.append(x) or rosenbrock(x), np.zeros(3), 10)
-    assert len(calls) == 1
+def test_the_loss_is_traced_only_at_the_first_step(optimizer):
+    calls, x = [], placed(np.zeros(3))
+    loss = lambda x: calls.append(x) or rosenbrock(x)
+    x, state = step(optimizer, loss, x, optimizer.init(x))
+    calls.clear()
+    assert repeat(optimizer, loss, x, state, 9)[1].step == 10 and not calls
 
 
 @every_optimizer
@@ -154,26 +183,38 @@ def test_an_earlier_state_resumes_exactly(optimizer, keep):
 
 
 @every_optimizer
+def test_the_precision_may_change_on_the_way(optimizer):
+    x = placed(np.zeros(1, np.float32))
+    x, state = step(optimizer, bowl, x, optimizer.init(x), 0.1)
+    _, state = step(optimizer, bowl, placed(np.array([0.1 + 1e-10])), state, 0.1)
+    assert float(state.loss) == pytest.approx(1e-20, rel=1e-5, abs=0)
+
+
+@every_optimizer
 def test_optimisers_are_immutable(optimizer):
     with pytest.raises(dataclasses.FrozenInstanceError):
         optimizer.steps = 5
 
 
 @every_optimizer
-def test_unusable_parameters_and_losses_are_refused(optimizer):
+def test_unusable_parameters_are_refused(optimizer):
     with pytest.raises(ValueError, match="no parameters"):
         optimizer.init({})
     with pytest.raises(TypeError, match="complex"):
         optimizer.init(placed(np.ones(2, complex)))
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS[:-1], ids=kind)
+def test_a_loss_must_be_one_number(optimizer):
     with pytest.raises(TypeError, match=r"one number.*\(2,\)"):
         descend(optimizer, lambda x: x * x, np.ones(2), 1)
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS[:2], ids=kind)
+@every_optimizer
 def test_a_state_for_other_shapes_does_not_broadcast_the_parameters(optimizer):
     state = optimizer.init(placed(np.ones(3)))
     with pytest.raises(ValueError, match="shape"):
-        optimizer.step(bowl, placed(np.ones(1)), state, 0.0)
+        step(optimizer, bowl, placed(np.ones(1)), state, 0.0)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """Levenberg–Marquardt and its linear algebra, against SciPy and known minima."""
 
-import pickle
-
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
@@ -61,6 +59,21 @@ def test_bending_follows_a_curved_valley_in_far_fewer_steps(monkeypatch):
     assert bent < steps_needed() / 2
 
 
+@pytest.mark.parametrize(("kept", "factor"), [(0.1, 1.512), (0.5, 1), (0.75, 0.875), (1, 1 / 3)])
+def test_the_damping_follows_how_much_of_its_promise_a_step_kept(kept, factor):
+    # With r = J = λ = 1, the step is −½, and promises to lower the loss by ¾.
+    one, after = placed(np.ones(1)), placed(np.sqrt([1 - 0.75 * kept]))
+    step, damping = marquardt._descend(lambda s: after, one, Damped(one[None]), 1.0)
+    assert (fetched(step).item(), damping) == pytest.approx((-0.5, factor))
+
+
+def test_a_bend_that_raises_the_loss_is_dropped():
+    after = lambda s: placed(np.array([0.6 if abs(fetched(s).item() + 0.5) < 1e-9 else 0.7]))
+    one = placed(np.ones(1))
+    step, _ = marquardt._descend(after, one, Damped(one[None]), 1.0)
+    assert fetched(step).item() == pytest.approx(-0.5)
+
+
 def test_a_trial_that_is_not_finite_is_damped_more():
     x, _ = descend(LM, np.log, np.array([50.0]), 100)  # the plain step lands on −146
     np.testing.assert_allclose(x, 1)
@@ -82,17 +95,11 @@ def test_float32_stays_float32():
     np.testing.assert_allclose(x, 1, atol=1e-4)
 
 
-def test_a_pickled_state_goes_on_in_the_same_way():
-    x, state = LM.step(valley, np.zeros(2), LM.init(np.zeros(2)))
-    copied = pickle.loads(pickle.dumps(state))
-    np.testing.assert_array_equal(LM.step(valley, x, state)[0], LM.step(valley, x, copied)[0])
-
-
 def test_a_summed_loss_is_refused():
     with pytest.raises(ValueError, match="needs the residuals"):
         descend(LM, lambda x: np.sum(x**2), np.ones(2), 1)
 
 
 def test_a_huge_jacobian_is_refused_and_names_the_way_out():
-    with pytest.raises(ValueError, match=r"20,000 residuals.*LBFGS"):
+    with pytest.raises(ValueError, match=r"20,000 × 20,000.*LBFGS"):
         descend(LM, np.sin, np.ones(20_000), 1)

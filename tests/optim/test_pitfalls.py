@@ -92,7 +92,7 @@ def test_a_dense_matrix_that_is_too_large_is_refused_before_it_is_made():
     params = placed({"w": np.zeros((170, 100)), "b": np.zeros(17_000)})
     tracemalloc.start()
     try:
-        with pytest.raises(ValueError, match=r"34,000 parameters.*9\.2 GB.*LBFGS"):
+        with pytest.raises(ValueError, match=r"34,000 .*9\.2 GB.*LBFGS"):
             mp.SSBroyden().init(params)
         assert tracemalloc.get_traced_memory()[1] < 1e7
     finally:
