@@ -9,7 +9,7 @@ import inspect
 from importlib import import_module
 from pathlib import Path
 
-from minipinn import cli
+from minipinn import cli, problems
 
 PINNED = Path(__file__).with_name("public.txt")
 MODULES = ("minipinn", "minipinn.diagnostics", "minipinn.problems")
@@ -50,7 +50,8 @@ def flags(parser):
 
 
 def public():
-    return [*names(), *flags(cli._parser())]
+    examples = [f"minipinn solve {name}" for name in problems.NAMES]
+    return [*names(), *flags(cli._parser()), *examples]
 
 
 def test_the_public_names_and_signatures_are_those_pinned():

@@ -12,12 +12,13 @@ import numpy as np
 
 from minipinn.arguments import require_choice
 from minipinn.backend.gpu import gpu_backend, memory_errors_explained
-from minipinn.backend.kernels import CPU, Array, Backend
+from minipinn.backend.kernels import CPU, Array, Backend, Shape
 
 __all__ = [
     "CPU",
     "Array",
     "Backend",
+    "Shape",
     "backend_named",
     "backend_of",
     "is_array",

@@ -14,8 +14,8 @@ from minipinn.classroom.checking import NOT_STARTED, fresh_seed
 from minipinn.classroom.limits import Limits
 from minipinn.classroom.submissions import files_in
 from minipinn.cli import results
+from minipinn.cli.flag_types import whole_number
 from minipinn.cli.messages import FAILED, complain
-from minipinn.cli.solve import whole_number
 
 FAILURES_SHOWN = 3  # in full, when a whole folder is checked
 
@@ -46,7 +46,7 @@ def add_to(commands: Any) -> None:
     add = action("grade", _grade, "mark a class, with one folder for each student", warning)
     add("folder", type=Path, metavar="CLASSDIR")
     add("--output", type=Path, default=Path("marks.csv"), metavar="FILE", help="default: marks.csv")
-    add("--seed", type=whole_number, metavar="N", help="for the inputs (default: a new one)")
+    add("--seed", type=whole_number(0), metavar="N", help="for the inputs (default: a new one)")
     seconds, megabytes = Limits()
     add("--seconds", type=float, default=seconds, metavar="N", help="for one answer (%(default)g)")
     memory = "for one answer, on Linux only (%(default)s)"

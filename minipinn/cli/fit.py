@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from minipinn.cli import results, solve
+from minipinn.cli import results
+from minipinn.cli.training import add_training_flags, train_and_write
 from minipinn.nn import MLP
 from minipinn.pinn import Solution, fit, read_csv
 from minipinn.pinn.table_layout import parse_heading
@@ -44,7 +45,7 @@ def add_to(commands: Any) -> None:
         metavar="SHARE",
         help="the share of the rows that judges the fit (default: %(default)s)",
     )
-    solve.add_training_flags(parser)
+    add_training_flags(parser)
     parser.set_defaults(run=run)
 
 
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
             print(f"Left out, as text: {', '.join(text)}")
         return model
 
-    return solve.train_and_write(train, None, {"net": net}, folder, args)
+    return train_and_write(train, None, {"net": net}, folder, args)
 
 
 def _split(names: list[str], columns: dict[str, Any]) -> list[str]:

@@ -44,7 +44,7 @@ def _read_points(path: Path, solution: Solution) -> dict[str, np.ndarray]:
     needs = [formulas.needs([formulas.values[field]]) for field in solution._fields]
     if not any(points.keys() >= set(names) for names in needs):
         missing = ", ".join(name for name in needs[0] if name not in points)
-        raise ValueError(f"{path}: no column for {missing}. Its columns are {', '.join(table)}.")
+        raise ValueError(f"{path}: no column for {missing}; its columns are {', '.join(table)}")
     for name, column in points.items():
         if column.shape[1:] != (shape := shapes[name]):
             wanted = f"the columns {name}[0] to {name}[{shape[0] - 1}]" if shape else "one column"

@@ -9,8 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from minipinn.cli.messages import explain
+from minipinn.caution import explain
 from minipinn.pinn import Problem, solve
+from minipinn.pinn.comparison import exact_values
 from minipinn.spelling import suggest
 
 MODULE = "minipinn_problem"  # not "__main__", so the file can keep a script of its own under that
@@ -51,8 +52,14 @@ def _contents(path: Path, names: dict[str, Any]) -> tuple[Problem, Any, dict[str
             raise ValueError(f"{path} defines {what}; write problem = ... at its top level")
         (problem,) = found
     exact, options = names.get("exact"), names.get("options")
-    if exact is not None and not hasattr(exact, "keys"):
-        raise ValueError(f"{path}: exact must be a dict, such as {{'u': function}}")
+    if exact is not None:  # so that a slip in it costs no training
+        outputs = [*problem.fields, *problem.definitions]
+        try:
+            exact_values(exact, problem.domain, outputs, list(problem.unknowns))
+        except (ValueError, TypeError) as error:
+            if _place(error, path):
+                raise
+            raise ValueError(f"{path}: {error}") from None
     if options is not None and not isinstance(options, Mapping):
         raise ValueError(f"{path}: options must be a dict, such as {{'points': 2000}}")
     keywords = list(inspect.signature(solve).parameters)[1:]

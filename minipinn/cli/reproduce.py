@@ -9,8 +9,10 @@ from typing import Any
 
 from minipinn import papers
 from minipinn.backend import backend_named
+from minipinn.caution import explain
 from minipinn.cli import results
-from minipinn.cli.messages import CTRL_C, FAILED, complain, explain
+from minipinn.cli.flag_types import whole_number
+from minipinn.cli.messages import CTRL_C, FAILED, complain
 from minipinn.papers import costs, records
 from minipinn.papers.experiment import PRESETS, Experiment
 from minipinn.papers.runs import Run, Shelf
@@ -46,7 +48,9 @@ def add_to(commands: Any) -> None:
     )
     add("--device", choices=("cpu", "gpu"), default="cpu", help="where to train (default: cpu)")
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--jobs", type=_count, metavar="N", help="make N runs at once, a core each")
+    where.add_argument(
+        "--jobs", type=whole_number(1), metavar="N", help="make N runs at once, a core each"
+    )
     where.add_argument("--scheduler", metavar="ADDRESS", help="send the runs to a Dask cluster")
     add("--quiet", action="store_true", help="show no progress bars")
     parser.set_defaults(run=run)
@@ -117,12 +121,6 @@ def _on_workers(runs: list[Run], shelf: Shelf, args: argparse.Namespace) -> Endi
                 shelf.keep(run, result)
                 print(f"Finished {run.name}", flush=True)
             yield run, fault
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"needs a whole number, one or more, not {text!r}")
-    return int(text)
 
 
 def _listing(experiment: Experiment) -> str:

@@ -1,8 +1,8 @@
 """The folder that `minipinn solve` fills."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,20 @@ def prepare(folder: Path, names: Iterable[str] = FILES) -> None:
         file = folder / name
         if file.is_dir() or (file.exists() and not os.access(file, os.W_OK)):
             raise ValueError(f"cannot write to {file}: it is a folder, or read-only")
+
+
+@contextmanager
+def prepared(folder: Path) -> Iterator[None]:
+    """`prepare`, but an error in the block leaves behind no new folder that is still empty."""
+    new = [each for each in (folder, *folder.parents) if not each.exists()]
+    prepare(folder)
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):  # a checkpoint may lie in it
+            for each in new:
+                each.rmdir()
+        raise
 
 
 def write_numbers(solution: Solution, folder: Path) -> list[str]:

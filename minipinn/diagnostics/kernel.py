@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minipinn.arguments import require_whole
+from minipinn.arguments import require_whole, require_within
 from minipinn.diagnostics.points import as_points
 from minipinn.engine import grad, jit, vmap
 from minipinn.engine.tree import Tree, leaves
@@ -29,11 +29,9 @@ def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> 
            [ 7., 10.]])
     """
     x, size = as_points(points), sum(np.size(leaf) for leaf in leaves(params))
-    if 8 * len(x) * max(size, len(x)) > MOST_BYTES:
-        raise ValueError(
-            f"the kernel of {size:,} parameters at {len(x):,} points needs over "
-            f"{MOST_BYTES // 2**30} GB; use fewer points"
-        )
+    what = f"the bytes for a kernel of {size:,} parameters at {len(x):,} points"
+    way_out = "use fewer points, such as a random subset"
+    require_within(what, 8 * len(x) * max(size, len(x)), MOST_BYTES, way_out)
 
     def value(params: Tree, point: Any) -> Any:
         result = f(params, point)

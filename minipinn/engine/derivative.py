@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import require_within
 from minipinn.backend import Array
 from minipinn.caution import warn
 from minipinn.engine import primitives as p
@@ -24,7 +25,7 @@ from minipinn.engine.values import Variable
 from minipinn.spelling import suggest
 
 MODES = ("forward-over-reverse", "forward")
-MAX_ORDER = 8  # twice what a beam needs; a larger one is most likely a slip
+MOST_ORDER = 8  # twice what a beam needs; a larger one is most likely a slip
 _mode = ContextVar("derivative_mode", default=MODES[0])
 
 
@@ -71,11 +72,14 @@ def d(expression: Array, x: Array, order: int = 1) -> Array:
     >>> jit(lambda x: d(x**3, x, 2))(np.array([1.0, 2.0]))
     array([ 6., 12.])
     """
-    if not isinstance(order, int | np.integer) or not 0 <= order <= MAX_ORDER:
+    if not isinstance(order, int | np.integer) or order < 0:
         raise ValueError(
-            f"the order of d must be a whole number from 0 to {MAX_ORDER}, not {order!r}; "
+            f"the order of d must be a whole number of at least 0, not {order!r}; "
             "a mixed derivative is written d(d(u, x), t)"
         )
+    require_within(
+        "the order of d", order, MOST_ORDER, "give a lower derivative a field of its own"
+    )
     if order == 0:
         return expression
     if isinstance(x, Direction):

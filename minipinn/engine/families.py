@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.engine.graph import CONSTANT, Masked, Node, Primitive, Shape, as_node
+from minipinn.backend import Shape
+from minipinn.engine.graph import CONSTANT, Masked, Node, Primitive, as_node
 
 
 class ShapeError(ValueError):

@@ -11,19 +11,23 @@ node. Forward mode carries tangents from the inputs, and reverse mode cotangents
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from math import prod
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from minipinn.backend import Array, Backend, backend_of, is_array
+from minipinn.arguments import require_within
+from minipinn.backend import Array, Backend, Shape, backend_of, is_array
 from minipinn.engine.protocol import ActsLikeAnArray
 
-Shape: TypeAlias = tuple[int, ...]
+MOST_NODES = 1_000_000  # in one trace; ten times what a deep CoupledNet needs
 
 _serials = itertools.count()
+_first_serial: ContextVar[int | None] = ContextVar("first_serial", default=None)  # of this trace
 # Weak, so that a node leaves the table when the last graph that uses it is dropped.
 _existing: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 
@@ -49,6 +53,7 @@ class Node(ActsLikeAnArray):
         self.shape = shape
         self.dtype = np.dtype(dtype)
         self.serial = next(_serials)  # larger than that of every argument
+        _require_room(self.serial)
         self.value: Array = None
         # A weak node takes the precision of the array that it meets, as a Python number does.
         # Scalar constants, Python's floats and integers are weak, and so is all made of them.
@@ -122,6 +127,22 @@ Masked: TypeAlias = tuple[Node, Node | None]
 
 CONSTANT = Primitive("constant")
 INPUT = Primitive("input")
+
+
+@contextmanager
+def counting_nodes() -> Iterator[None]:
+    """The block is one trace, or part of one. A runaway loop in it is stopped before memory is."""
+    token = _first_serial.set(_first_serial.get() or next(_serials))
+    try:
+        yield
+    finally:
+        _first_serial.reset(token)
+
+
+def _require_room(serial: int) -> None:
+    made = serial - (_first_serial.get() or serial)
+    way_out = "replace a Python loop by operations on whole arrays or by vmap, or use fewer layers"
+    require_within("the operations in one graph", made, MOST_NODES, way_out)
 
 
 def as_node(value: Any) -> Node:

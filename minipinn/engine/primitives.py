@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.backend import Array, Backend
+from minipinn.backend import Array, Backend, Shape
 from minipinn.engine.families import (
     CAST,
     Bilinear,
@@ -21,7 +21,7 @@ from minipinn.engine.families import (
     common_shape,
     unmask,
 )
-from minipinn.engine.graph import CONSTANT, Masked, Node, Primitive, Shape, as_node
+from minipinn.engine.graph import CONSTANT, Masked, Node, Primitive, as_node
 
 # Elementwise
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.backend import CPU
+from minipinn.backend import CPU, Shape
 from minipinn.engine import primitives as p
 from minipinn.engine.families import Elementwise
-from minipinn.engine.graph import CONSTANT, Node, Primitive, Shape, as_node, in_order
+from minipinn.engine.graph import CONSTANT, Node, Primitive, as_node, in_order
 from minipinn.engine.interpreter import compute
 
 

@@ -6,7 +6,7 @@ of that program on several tiles at once. The sum is taken in the same order eit
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from math import ceil
 from typing import Any
 
@@ -37,6 +37,7 @@ class Body:
     total: Node
     columns: int
 
+    @cached_property
     def share(self) -> Node | None:
         """What one tile adds to the total, unless that depends on the tiles before it."""
         if self.total.op is p.add and self.total.args[0] is self.inputs[0]:
@@ -49,7 +50,7 @@ class Body:
         return f"'{len(self.inputs[1])} rows at a time'"
 
 
-class Loop(Primitive):
+class OverTiles(Primitive):
     """Gradients are taken inside the body, and summed like anything else."""
 
     def has_slope(self, index: int) -> bool:
@@ -62,35 +63,58 @@ class Loop(Primitive):
 
     def bind(self, backend: Backend, node: Node, arrays: Sequence[Array], out: Array) -> Any:
         body: Body = node.settings["body"]
-        share, rows = body.share(), len(body.inputs[1])
-        starts = range(0, len(arrays[1]), rows)
-        programs = [Program(body.inputs, [body.total if share is None else share], backend)]
-        if share is not None and backend is CPU:
-            threads = min(_threads_worth_using(programs[0]), len(starts))
-            programs += [Program(body.inputs, [share], backend) for _ in range(threads - 1)]
+        starts = range(0, len(arrays[1]), len(body.inputs[1]))
+        workers = [Worker(body, backend, arrays, out)]
+        if body.share is not None and backend is CPU:
+            threads = min(_threads_worth_using(workers[0].program), len(starts))
+            workers += [Worker(body, backend, arrays, out) for _ in range(threads - 1)]
 
-        copy, tiled = partial(backend.bind, "copy"), range(1, 1 + body.columns)
-        shared = range(1 + body.columns, len(body.inputs))
-        slot = lambda program, i: program.arrays[program.inputs[i]]
-
-        def on_tile(program: Program, start: int) -> list[Call]:
-            calls = [copy([arrays[i][start : start + rows]], slot(program, i)) for i in tiled]
-            if share is None:
-                calls.append(copy([out], slot(program, 0)))
-            return calls + program.calls
-
-        def gather(program: Program) -> Call:
-            result = program.arrays[program.outputs[0]]
-            return copy([result], out) if share is None else backend.bind("add", [out, result], out)
-
-        first = [copy([arrays[i]], slot(program, i)) for program in programs for i in shared]
-        waves = [[[copy([arrays[0]], out), *first]]]
-        for place in range(0, len(starts), len(programs)):
-            turns = list(zip(programs, starts[place:], strict=False))
-            waves += [[on_tile(*turn) for turn in turns], [[gather(each) for each, _ in turns]]]
-        if len(programs) > 1:
+        # A wave is some lists of calls that may run side by side. The workers compute a tile each
+        # in one wave. In the next, a single list adds their shares to the total, in order.
+        opening = [backend.bind("copy", [arrays[0]], out)]
+        waves = [[opening + [call for worker in workers for call in worker.set_up()]]]
+        for place in range(0, len(starts), len(workers)):
+            turns = list(zip(workers, starts[place:], strict=False))
+            waves.append([worker.compute(start) for worker, start in turns])
+            waves.append([[worker.hand_in() for worker, _ in turns]])
+        if len(workers) > 1:
             return partial(in_waves, [[*map(backend.launcher, wave)] for wave in waves])
         return partial(_in_turn, [call for (calls,) in waves for call in calls])
+
+
+class Worker:
+    """A compiled copy of the body, with buffers of its own. Each method gives kernel calls.
+
+    `arrays` holds the loop's arguments, in the order of the body's inputs.
+    """
+
+    def __init__(self, body: Body, backend: Backend, arrays: Sequence[Array], total: Array):
+        self.body, self.arrays, self.total, self.bind = body, arrays, total, backend.bind
+        output = body.total if body.share is None else body.share
+        self.program = Program(body.inputs, [output], backend)
+
+    def set_up(self) -> list[Call]:
+        """Take the arguments that are the same for every tile."""
+        shared = range(1 + self.body.columns, len(self.body.inputs))
+        return [self._take(i, self.arrays[i]) for i in shared]
+
+    def compute(self, start: int) -> list[Call]:
+        """Take the tile that begins at this row, and run the body."""
+        rows = slice(start, start + len(self.body.inputs[1]))
+        calls = [self._take(i, self.arrays[i][rows]) for i in range(1, 1 + self.body.columns)]
+        if self.body.share is None:
+            calls.append(self._take(0, self.total))
+        return calls + self.program.calls
+
+    def hand_in(self) -> Call:
+        """Bring the total up to date."""
+        result = self.program.arrays[self.program.outputs[0]]
+        if self.body.share is None:
+            return self.bind("copy", [result], self.total)
+        return self.bind("add", [self.total, result], self.total)
+
+    def _take(self, place: int, array: Array) -> Call:
+        return self.bind("copy", [array], self.program.arrays[self.program.inputs[place]])
 
 
 def _in_turn(calls: Sequence[Call]) -> None:
@@ -106,7 +130,7 @@ def _threads_worth_using(program: Program) -> int:
     return min(cores(), MOST_THREADS, MOST_BYTES // sum(buffers.values()))
 
 
-over_tiles = Loop("over_tiles")
+over_tiles = OverTiles("over_tiles")
 
 
 def accumulate(

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.backend import Shape
 from minipinn.engine import primitives as p
 from minipinn.engine import sweeps
 from minipinn.engine.families import cast
-from minipinn.engine.graph import Node, Shape, as_input, as_node, placeholder
+from minipinn.engine.graph import Node, as_input, as_node, placeholder
 from minipinn.engine.tree import Tree, leaves, like, tree_map, with_leaves
 from minipinn.engine.values import finish, variables
 

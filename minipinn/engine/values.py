@@ -12,7 +12,7 @@ from typing import Any
 from minipinn.backend import Array, backend_of, is_array
 from minipinn.engine import primitives as p
 from minipinn.engine.families import cast
-from minipinn.engine.graph import INPUT, Node, as_input, in_order
+from minipinn.engine.graph import INPUT, Node, as_input, counting_nodes, in_order
 from minipinn.engine.interpreter import interpret
 from minipinn.engine.protocol import EXITS
 from minipinn.engine.sweeps import sloped
@@ -50,7 +50,8 @@ def variables(tree: Tree, differentiated: bool = False) -> Iterator[Tree]:
         return made[-1]
 
     try:
-        yield tree_map(wrap, tree)
+        with counting_nodes():
+            yield tree_map(wrap, tree)
     finally:
         for variable in made:
             variable.active = False

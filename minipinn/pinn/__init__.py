@@ -9,8 +9,9 @@ files      archive, checkpoint
 many runs  sweeping, workers
 """
 
-from minipinn.pinn.conditions import Condition, Observations, Penalty
+from minipinn.pinn.conditions import Condition, Penalty
 from minipinn.pinn.fitting import fit
+from minipinn.pinn.observations import Observations
 from minipinn.pinn.operators import at, hidden, integral
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.sampling import Redraw

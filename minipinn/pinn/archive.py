@@ -4,6 +4,7 @@ Its member `header` holds JSON: the format's name and version, and a tree of pla
 array in the tree is stored as a member of its own, and the tree names it.
 """
 
+import glob
 import json
 import os
 import tempfile
@@ -52,6 +53,13 @@ def write(path: PathLike, content: dict[str, Tree]) -> None:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def clear_drafts(path: PathLike) -> None:
+    """Remove what `write` left behind, if its process was killed."""
+    target = Path(path).resolve()
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}.part"):
+        draft.unlink()
 
 
 def prepare_folder(folder: Path) -> None:

@@ -50,6 +50,7 @@ class Checkpoint:
 
     def resume(self) -> tuple[Run, np.ndarray] | None:
         """The saved run and its history, with the model's scales restored; None if no file."""
+        archive.clear_drafts(self.path)
         if not Path(self.path).exists():
             return None
         with archive.reading(self.path) as content:
@@ -59,7 +60,7 @@ class Checkpoint:
             training = content["training"]
             if differing := self._other_settings(training) or self._other_conditions(training):
                 raise archive.Refused(
-                    f"a checkpoint of another run; what differs: {', '.join(differing)}. Delete "
+                    f"a checkpoint of another run; what differs: {', '.join(differing)}; delete "
                     "it or choose another file, to start afresh"
                 )
             run = Run(**training["run"])
@@ -67,9 +68,8 @@ class Checkpoint:
         put = self.loss.backend.put
         state: Any = tree_map(lambda x: put(x) if hasattr(x, "dtype") else x, run.state)
         best = run.best and (put(run.best[0]), *run.best[1:])
-        return replace(
-            run, theta=put(run.theta), state=state and State(**state), best=best
-        ), history
+        run = replace(run, theta=put(run.theta), state=state and State(**state), best=best)
+        return run, history
 
     def _other_settings(self, training: dict[str, Any]) -> list[str]:
         """The last optimiser may be given more steps, or be followed by others."""
@@ -102,10 +102,8 @@ class Checkpoint:
         return list(dict.fromkeys(differing))
 
     def _residuals(self, probe: dict[str, Any]) -> list[np.ndarray]:
-        theta, pairs = (
-            self.loss.backend.put(probe["theta"]),
-            zip(self.loss.groups, probe["points"], strict=True),
-        )
+        theta = self.loss.backend.put(probe["theta"])
+        pairs = zip(self.loss.groups, probe["points"], strict=True)
         return [self.loss.residuals(group, theta, points) for group, points in pairs]
 
     def _steps_before(self, stage: int) -> list[int]:

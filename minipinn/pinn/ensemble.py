@@ -5,6 +5,7 @@ little more than one. Only the plain steps are batched. Between stretches of the
 trainer redraws, balances and judges, exactly as it would alone.
 """
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -17,12 +18,12 @@ import numpy as np
 from minipinn.backend import CPU
 from minipinn.engine import tree_map, vmap
 from minipinn.pinn.loop import CALLED_OFF, INTERRUPTED, Loop, says_stop
-from minipinn.pinn.loss import Columns, Loss
+from minipinn.pinn.loss import Loss
 from minipinn.pinn.progress import Bar, Progress
 from minipinn.pinn.sampling import batch_rows, is_batched
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.training import Run, Trainer
-from minipinn.regions.columns import length
+from minipinn.regions.columns import Columns, length
 
 TILES_AT_ONCE = 4  # for all the seeds of a batch together; beyond that, the CPU's cache is lost
 STRETCH_ROWS = 2**20  # of the mini-batches that are drawn ahead
@@ -80,7 +81,7 @@ class Ensemble:
             waiting = {n: member for n, member in enumerate(self.members) if self._waits(member)}
             if not waiting:
                 return
-            affordable = 1 + int(min(left / (self.pace * len(waiting)), STRETCH_ROWS))
+            affordable = 1 + int(min(left / (self.pace * len(waiting)), sys.maxsize))
             for batch in _batches(waiting):
                 self._advance(batch, affordable)
 

@@ -12,8 +12,7 @@ from minipinn.engine.graph import Node, as_node, real
 from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.pinn.scope import Shapes
 from minipinn.regions import Region
-
-Columns = dict[str, Any]
+from minipinn.regions.columns import Columns
 
 
 def over_points(

@@ -11,6 +11,7 @@ import numpy as np
 from minipinn import plot as drawing
 from minipinn.engine import sweeps
 from minipinn.engine.graph import Node, in_order, placeholder
+from minipinn.pinn.comparison import beside
 from minipinn.pinn.cuts import TIMES, Cut, NothingToDraw, Space, by_axis, cuts
 from minipinn.pinn.scope import asked_names, call_by_name
 from minipinn.pinn.tables import match_columns
@@ -222,7 +223,7 @@ class Figures:
 
     def _curves(self, name: str, found: list[Cut]) -> Curves:
         """One curve for each cut, with the exact values and the measurements on it."""
-        first, series, beside = found[0], [], []
+        first, series, marks = found[0], [], []
         over = [axis for axis in first.held if first.held[axis] != found[-1].held.get(axis)]
         for colour, cut in enumerate(found):
             x, label = cut.table[cut.free[0]], ", ".join(f"{a} = {cut.held[a]:.4g}" for a in over)
@@ -231,16 +232,16 @@ class Figures:
                 rows = cut.rows_of(table)
                 in_line = length(rows) >= 50 and not any(np.ptp(rows[a]) for a in cut.held)
                 style = "dashed" if in_line and cut.is_continuous else "crosses"
-                beside.append(Series(rows[cut.free[0]], rows[VALUE], "exact", style, None))
+                marks.append(Series(rows[cut.free[0]], rows[VALUE], "exact", style, None))
             elif name in self.exact:
                 style = "dashed" if cut.is_continuous else "crosses"
-                beside.append(Series(x, self._true(name, cut), "exact", style, None))
+                marks.append(Series(x, self._true(name, cut), "exact", style, None))
             x, values = self._measured(name, cut)
-            beside.append(Series(x, values, "measured", "rings", colour if over else None))
-        if beside := [each for each in beside if len(each.x)]:
+            marks.append(Series(x, values, "measured", "rings", colour if over else None))
+        if marks := [each for each in marks if len(each.x)]:
             series = [each._replace(label=each.label or "predicted") for each in series]
         title = name + first.describe(without=over)
-        return Curves(series + beside, first.free[0], name, title, legend_outside=bool(over))
+        return Curves(series + marks, first.free[0], name, title, legend_outside=bool(over))
 
 
 def _chosen(name: str | None, known: Iterable[str]) -> list[str]:
@@ -273,7 +274,7 @@ def _references(solution: Solution, exact: Mapping[str, Any]) -> dict[str, Any]:
     """For each name in `exact`: a function, a table by axis, or an unknown's true value."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # rows outside the domain are not drawn, so do no harm
-        points, pairs = solution._beside(exact)
+        points, pairs = beside(solution, exact)
     shapes, references = solution._domain.coordinates, dict[str, Any]()
     headers = match_columns(exact, [*shapes, *solution._formulas.values, *solution.unknowns])
     for name, (_, true) in pairs.items():

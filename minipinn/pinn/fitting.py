@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from minipinn.caution import warn
-from minipinn.pinn.conditions import Observations, Penalty, Weight
+from minipinn.pinn.conditions import Penalty, Weight
+from minipinn.pinn.observations import Observations
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.solving import solve
@@ -102,7 +103,7 @@ def _table(columns: Mapping[str, Any], headers: list[tuple[str, str]]) -> dict[s
         try:
             table[name] = real(columns[header], f"column {header!r}", ndim=2, finite=False)
         except TypeError as error:
-            raise TypeError(f"{error} Convert it, or choose others with `inputs`.") from None
+            raise TypeError(f"{error}; convert it, or choose others with `inputs`") from None
         if not table[name].size:
             raise ValueError(f"column {header!r} has no rows")
     return align(table, {name: column.shape[1:] for name, column in table.items()})
@@ -116,13 +117,13 @@ def _complete_rows(inputs: dict[str, np.ndarray]) -> np.ndarray:
         complete &= ~np.isnan(column).any(axis=tuple(range(1, column.ndim)))
         if not np.any(complete):
             raise ValueError(
-                f"no row has a value in every input: the gaps in {header!r} leave none. Choose "
+                f"no row has a value in every input: the gaps in {header!r} leave none; choose "
                 "the columns with `inputs`"
             )
     if np.mean(complete) < 0.5:
         warn(
             f"only {np.sum(complete)} of {np.size(complete)} rows have a value in every input, and "
-            "the others are left out. Choose the columns with `inputs`"
+            "the others are left out; choose the columns with `inputs`"
         )
     return np.asarray(complete)
 

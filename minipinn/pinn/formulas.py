@@ -149,7 +149,7 @@ def _pointwise_names(model: Model, recipes: Any) -> list[str]:
     columns = stand_ins(_domain_point(model), PROBE_POINTS, model.dtype)
     with opened(problem.domain.coordinates, columns, recipes) as scope:
         for name in [*problem.fields, *problem.definitions]:
-            if problem._reached([name]) <= problem._kinds.keys():  # it needs no normal or column
+            if problem._names.is_everywhere(name):
                 value = scope[name]
                 if not isinstance(value, tuple | list | dict):
                     node = scope.per_point(value)

@@ -8,7 +8,9 @@ import numpy as np
 
 from minipinn.backend import Array
 from minipinn.pinn.conditions import Condition
-from minipinn.pinn.loss import Columns, Group, Loss
+from minipinn.pinn.groups import Group
+from minipinn.pinn.loss import Loss
+from minipinn.regions.columns import Columns
 
 POINTS = 64  # of each edge
 

@@ -21,6 +21,7 @@ from minipinn.pinn.training import COMPLETED, Run, Trainer
 INTERRUPTED = "interrupted by Ctrl-C"
 CALLED_OFF = "stopped by the callback"
 CHECKPOINT_SECONDS = 5.0
+SAVING_SHARE = 1 / 20  # of the time, at most
 # With the default optimisers, training also ends of its own accord:
 SOLVED = 1e-18  # when every scaled loss on fresh points is below this,
 PATIENCE = 6  # or when this many looks at them have brought no gain of a tenth.
@@ -37,10 +38,8 @@ class Loop:
         formulas: Formulas,
     ) -> None:
         self.trainer, self.history, self.starts = trainer, history, starts
-        self.checkpoint, self.outcome = (
-            checkpoint,
-            Outcome(trainer, history, starts.sketch, formulas),
-        )
+        self.checkpoint = checkpoint
+        self.outcome = Outcome(trainer, history, starts.sketch, formulas)
         self._save_at = 0.0  # at once, so that a bad path costs no training
 
     def train(self, run: Run, *how: Any) -> Solution:
@@ -131,16 +130,14 @@ class Loop:
         return replace(fresh, step=run.step, best=run.best, attempt=run.attempt + 1)
 
     def save_if_due(self, run: Run, files: int = 1) -> None:
-        """So seldom that saving takes a twentieth of the time, for this many files together."""
+        """So seldom that saving keeps to its share of the time, for this many files together."""
         if self.checkpoint and (began := monotonic()) >= self._save_at:
             rows = self.history.table(run.step)
             if not self.history.failure:
-                self.checkpoint.write(
-                    self.outcome.solution(run, "still training", run.step), run, rows
-                )
-            self._save_at = monotonic() + max(
-                CHECKPOINT_SECONDS, 20 * files * (monotonic() - began)
-            )
+                solution = self.outcome.solution(run, "still training", run.step)
+                self.checkpoint.write(solution, run, rows)
+            cost = files * (monotonic() - began)
+            self._save_at = monotonic() + max(CHECKPOINT_SECONDS, cost / SAVING_SHARE)
 
     def rescue(self, run: Run) -> None:
         """Save now, because an error is about to end the run."""

@@ -7,7 +7,6 @@ on the same region form a group. They share their points, and so one pass throug
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -15,45 +14,20 @@ import numpy as np
 
 from minipinn.backend import CPU, Array, Backend
 from minipinn.engine import grad, jit, stop_gradient, value_and_grad, vmap
-from minipinn.engine import primitives as p
 from minipinn.engine.derivative import MODES, derivative_mode
 from minipinn.engine.factoring import factor
-from minipinn.engine.graph import Node, in_order, placeholder
-from minipinn.engine.interpreter import is_view
 from minipinn.engine.quick_tanh import with_quick_tanh
-from minipinn.engine.simplify import simplify
 from minipinn.engine.sums import sum_early
 from minipinn.engine.tiles import accumulate
 from minipinn.engine.tree import Tree, leaves, with_leaves
 from minipinn.optim.base import to_vector
-from minipinn.pinn.conditions import Penalty, Term
+from minipinn.pinn.groups import Group, grouped, plan
 from minipinn.pinn.model import Model
-from minipinn.pinn.problem import PROBE_POINTS
-from minipinn.pinn.scope import opened, stand_ins
+from minipinn.pinn.scope import opened
 from minipinn.pinn.weighting import CHUNK, EMPHASIS, Causal
-from minipinn.regions import Region
-from minipinn.regions.columns import length
+from minipinn.regions.columns import Columns, length
 
-Columns = dict[str, Array]
 NTK_BYTES = 2**26  # of per-point gradients at a time
-
-
-@dataclass(eq=False)
-class Group:
-    """Conditions that share their points."""
-
-    region: Region
-    count: int
-    terms: dict[str, Term]
-    names: list[str] = field(default_factory=list)  # the condition behind each result
-    span: slice = field(default_factory=lambda: slice(0))  # its results, among all the groups'
-    mode: str = MODES[0]  # of `d`
-    rows: int = 0  # in a tile
-    room: int = 0  # how many rows would suit the cache; a penalty takes all of its own at once
-
-    @property
-    def is_penalty(self) -> bool:
-        return isinstance(next(iter(self.terms.values())), Penalty)
 
 
 class Loss:
@@ -66,14 +40,11 @@ class Loss:
         causal: Causal | None = None,
     ) -> None:
         self.model, self.backend, self.causal = model, backend, causal
-        groups: dict[Any, Group] = {}
-        for name, term in model.problem._terms.items():
-            key = (term.region, counts[name], isinstance(term, Penalty))
-            groups.setdefault(key, Group(term.region, counts[name], {})).terms[name] = term
-        self.groups = list(groups.values())
+        self.groups = grouped(model.problem, counts)
         self.names: list[str] = []
+        modes = MODES if derivatives == "auto" else [derivatives]
         for group in self.groups:
-            self._plan(group, MODES if derivatives == "auto" else [derivatives])
+            plan(group, self.results, modes, model, backend)
             group.span = slice(len(self.names), len(self.names) + len(group.names))
             self.names += group.names
         self._stacked = {g: jit(partial(self._stack_results, g)) for g in self.groups}
@@ -195,33 +166,3 @@ class Loss:
     def _per_point(self, group: Group, theta: Array, columns: Columns) -> Array:
         squared_length = vmap(lambda gradient: np.sum(to_vector(gradient) ** 2))
         return np.stack(list(map(squared_length, self.point_gradients(group, theta, columns))))
-
-    # Planning
-
-    def _plan(self, group: Group, modes: Sequence[str]) -> None:
-        """Trace the group once in each mode of `d`; keep the cheaper, and size its tiles."""
-        plans: list[tuple[float, int, list[Node]]] = []
-        for mode in modes:
-            group.mode = mode
-            theta = placeholder((self.model.size,), self.model.dtype)
-            columns = stand_ins(group.region.sample(1), PROBE_POINTS, self.model.dtype)
-            results = self.results(group, self.model.params(theta), columns)
-            inputs = {x: x for x in [theta, *columns.values()]}
-            nodes = [x for x in in_order(simplify(leaves(results), inputs)) if x.args]
-            plans.append((sum(map(_cost, nodes)), len(plans), nodes))
-            if not any(x.op is p.derivative for x in in_order(leaves(results))):
-                break
-        _, best, nodes = min(plans)
-        group.mode = modes[best]
-        group.names = [name for name, parts in results.items() for _ in parts]
-        arrays = [x for x in nodes if PROBE_POINTS in x.shape and not is_view(x)]
-        per_point = [x.size // PROBE_POINTS * x.dtype.itemsize for x in arrays] or [1]
-        group.room = self.backend.tile_rows(max(per_point), sum(per_point))
-        group.rows = group.count if group.is_penalty else group.room
-
-
-def _cost(node: Node) -> float:
-    """Roughly, in passes over one element. BLAS does about eight multiply-adds in one."""
-    if is_view(node):
-        return 0
-    return node.size * (1 + node.args[0].shape[-1] / 8 if node.op is p.matmul else 1)

@@ -86,7 +86,7 @@ def _start_and_end(sketch: Sketch) -> tuple[float, float] | None:
     if domain.coordinates != {time: ()} or time not in domain.bounds or domain.periods:
         return None
     # A definition that mixes a field with the coordinate may hide a condition at the far end.
-    reached = [problem._reached([name]) for name in problem.definitions]
+    reached = [problem._names.reached([name]) for name in problem.definitions]
     hides = any(
         time in asked_names(f) and names & problem.fields.keys()
         for f, names in zip(problem.definitions.values(), reached, strict=True)

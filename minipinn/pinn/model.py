@@ -38,7 +38,7 @@ class Scales(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Network:
+class SharedNet:
     """One network, with an output for each of its fields."""
 
     net: Any
@@ -111,7 +111,7 @@ class Model:
                 recipes[name] = partial(self._field, name, network, params["networks"][label])
         return recipes
 
-    def _field(self, name: str, network: Network, params: Tree, scope: Scope) -> Any:
+    def _field(self, name: str, network: SharedNet, params: Tree, scope: Scope) -> Any:
         # Each field calls the network again, but equal nodes merge, so it is computed once.
         points = self.inputs(name, scope)
         outputs = network.net(params, points)
@@ -159,11 +159,11 @@ def _same_everywhere(value: Any, scope: Scope) -> Any:
     return value
 
 
-def _networks(problem: Problem, net: Any) -> list[Network]:
+def _networks(problem: Problem, net: Any) -> list[SharedNet]:
     if isinstance(net, Mapping):
         require_known("net: no field", net, problem.fields)
         networks = [
-            Network(net.get(name, DEFAULT_NET), [name], inputs)
+            SharedNet(net.get(name, DEFAULT_NET), [name], inputs)
             for name, inputs in problem.fields.items()
         ]
     else:
@@ -171,7 +171,7 @@ def _networks(problem: Problem, net: Any) -> list[Network]:
         for name, inputs in problem.fields.items():
             sharing.setdefault(tuple(inputs), []).append(name)
         networks = [
-            Network(DEFAULT_NET if net is None else net, fields, list(inputs))
+            SharedNet(DEFAULT_NET if net is None else net, fields, list(inputs))
             for inputs, fields in sharing.items()
         ]
     for network in networks:

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from minipinn.engine.tree import tree_map
-from minipinn.pinn.conditions import Measured
 from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.history import History
 from minipinn.pinn.jumps import jumping
-from minipinn.pinn.loss import Columns
+from minipinn.pinn.observations import Measured
 from minipinn.pinn.report import Report, assess
 from minipinn.pinn.sketch import Sketch
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.training import Run, Trainer
 from minipinn.regions import NORMAL
+from minipinn.regions.columns import Columns
 
 
 class Outcome:

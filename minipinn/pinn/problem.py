@@ -1,8 +1,6 @@
 """A problem: a domain, what to find on it, and the conditions that decide it."""
 
-import keyword
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -10,9 +8,11 @@ import numpy as np
 from minipinn.arguments import require_known
 from minipinn.caution import warn
 from minipinn.engine import jit
-from minipinn.pinn.conditions import Condition, Measured, Observations, Penalty, Term
-from minipinn.pinn.scope import Recipes, Scope, asked_names, opened
-from minipinn.regions import NORMAL, Region, as_region
+from minipinn.pinn.conditions import Condition, Penalty, Term
+from minipinn.pinn.names import Names
+from minipinn.pinn.observations import Measured, Observations
+from minipinn.pinn.scope import Recipes, Scope, opened
+from minipinn.regions import Region, as_region
 from minipinn.regions.columns import real
 from minipinn.spelling import suggest
 
@@ -53,7 +53,7 @@ class Problem:
         self.conditions = _named("conditions", conditions)
         self.definitions = _named("definitions", definitions)
         self.unknowns = {
-            name: real(guess, f"The first guess of {name}", ndim=1)
+            name: real(guess, f"the first guess of {name}", ndim=1)
             for name, guess in _named("unknowns", unknowns).items()
         }
         coordinates = self.domain.coordinates
@@ -64,11 +64,11 @@ class Problem:
         }
         if not self.fields or not self.conditions:
             raise ValueError("a problem needs at least one field and one condition")
-        self._kinds = _namespace(
+        self._names = Names(
             coordinate=coordinates, field=listed, unknown=self.unknowns, definition=self.definitions
         )
         self._terms = {name: self._term(name, given) for name, given in self.conditions.items()}
-        self._check_dependencies()
+        self._names.connect(self.fields, self.definitions, self._terms)
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}({', '.join(inputs)})" for name, inputs in self.fields.items())
@@ -81,7 +81,7 @@ class Problem:
         Give each field (or a definition built on it) as a function of the coordinates, and each
         unknown as a number. Where the conditions are typed right, only rounding is left.
         """
-        names = [name for name, kind in self._kinds.items() if kind != "coordinate"]
+        names = [name for name, kind in self._names.kinds.items() if kind != "coordinate"]
         require_known("check: unknown name", known, names)
 
         def recipe(name: str) -> Callable[[Scope], Any]:
@@ -128,10 +128,10 @@ class Problem:
             )
         own = self.domain.coordinates
         for column, shape in given.region.coordinates.items():
-            if self._kinds.get(column, "coordinate") != "coordinate":
+            if self._names.kinds.get(column, "coordinate") != "coordinate":
                 raise ValueError(
                     f"condition {name!r}: {column!r} is both a column of its region and a "
-                    f"{self._kinds[column]}; rename the column, or use Observations"
+                    f"{self._names.kinds[column]}; rename the column, or use Observations"
                 )
             if own.get(column, shape) != shape:
                 raise ValueError(
@@ -160,54 +160,6 @@ class Problem:
                         f"{values.max():g}, beyond the domain; are its units right?"
                     )
 
-    def _check_dependencies(self) -> None:
-        """Every name that is asked for exists, none depends on itself, and none goes unused."""
-        extras = {n: set(term.region.sample(1)) for n, term in self._terms.items()}
-        for columns in extras.values():
-            if any(column.startswith(NORMAL) for column in columns):
-                columns.add("normal")
-        needs = self._needs = dict(self.fields)
-        for name, function in self.definitions.items():
-            if not callable(function):
-                raise TypeError(f"definition {name!r} must be a function, not {function!r:.40}")
-            needs[name] = asked_names(function)
-            self._require(f"definition {name!r}", needs[name], set().union(*extras.values()))
-        for name, inputs in self.fields.items():
-            if not inputs:
-                raise ValueError(f"field {name!r} depends on nothing; make it one of the unknowns")
-            self._require(f"field {name!r}", inputs, set())
-        try:
-            TopologicalSorter(needs).prepare()
-        except CycleError as error:
-            raise ValueError(f"a name depends on itself: {' -> '.join(error.args[1])}") from None
-
-        used: set[str] = set()
-        for name, term in self._terms.items():
-            reached = self._reached(term.asks())
-            self._require(f"condition {name!r}", sorted(reached), extras[name])
-            used |= reached
-        for name in [*self.fields, *self.unknowns]:
-            if name not in used:
-                raise ValueError(f"no condition uses the {self._kinds[name]} {name!r}")
-
-    def _reached(self, names: Iterable[str]) -> set[str]:
-        """These names, and all that they depend on."""
-        reached, waiting = set(), list(names)
-        while waiting:
-            reached.add(name := waiting.pop())
-            waiting += [each for each in self._needs.get(name, []) if each not in reached]
-        return reached
-
-    def _require(self, asker: str, names: Iterable[str], extras: set[str]) -> None:
-        known = [*self._kinds, *sorted(n for n in extras - set(self._kinds) if n.isidentifier())]
-        for name in names:
-            if name == "normal" and name not in known:
-                raise ValueError(f"{asker} asks for `normal`, which only a boundary or a face has")
-            if name not in known:
-                raise ValueError(
-                    f"{asker} asks for {name!r}, which is not defined. {suggest(name, known)}"
-                )
-
 
 def _listed(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
@@ -219,18 +171,3 @@ def _named(what: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
     if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
         raise TypeError(f"{what} must be a dict, with names as its keys")
     return dict(given)
-
-
-def _namespace(**groups: Iterable[str]) -> dict[str, str]:
-    """The kind of each name."""
-    kinds: dict[str, str] = {}
-    for kind, names in groups.items():
-        for name in names:
-            if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name):
-                raise ValueError(f"the {kind} {name!r} must have a name that an argument can have")
-            if name == "normal":
-                raise ValueError("the name 'normal' is reserved for the normal of a boundary")
-            if name in kinds:
-                raise ValueError(f"the name {name!r} is used twice: as {kinds[name]} and as {kind}")
-            kinds[name] = kind
-    return kinds

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minipinn.engine.tree import leaves
-from minipinn.pinn.conditions import Measured
 from minipinn.pinn.model import Scales
+from minipinn.pinn.observations import Measured
 from minipinn.pinn.sketch import TERMS, Sketch
 
 UNMET = 1e-3  # a residual this large, relative to its terms, has not been brought to zero
@@ -105,11 +105,9 @@ def _warn_of_triviality(
     report: Report, sketch: Sketch, theta: np.ndarray, expected: dict[str, float]
 ) -> None:
     """Judge what the conditions speak of, which under a hard constraint is not the raw field."""
-    problem = sketch.model.problem
-    reached = {n: problem._reached([n]) for term in sketch.terms.values() for n in term.asks()}
-    names = [
-        n for n, used in reached.items() if used & expected.keys() and used <= problem._kinds.keys()
-    ]
+    known = sketch.model.problem._names
+    asked = dict.fromkeys(name for term in sketch.terms.values() for name in term.asks())
+    names = [n for n in asked if known.reached([n]) & expected.keys() and known.is_everywhere(n)]
     # Beside each value, how far it would move if the fields changed by their expected sizes.
     nudge = np.zeros(sketch.size)
     for name, size in expected.items():
@@ -125,9 +123,15 @@ def _warn_of_triviality(
             "it out, such as a nonzero value at a point."
         )
     elif flat:
+        is_regression = all(isinstance(term, Measured) for term in sketch.terms.values())
         report.warnings.append(
             f"the solution is constant, at {_number([values.mean() for values in now], 3)}, and "
-            "may be trivial. Is a source, or an initial or boundary value, missing?"
+            "may be trivial. "
+            + (
+                "Is the right column fitted?"
+                if is_regression
+                else "Is a source, or an initial or boundary value, missing?"
+            )
         )
 
 

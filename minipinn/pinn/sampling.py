@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import Settings, require_whole
+from minipinn.arguments import Settings, require_whole, require_within
 from minipinn.backend import Array
 from minipinn.pinn.conditions import Condition
-from minipinn.pinn.loss import Columns, Group, Loss
+from minipinn.pinn.groups import Group
+from minipinn.pinn.loss import Loss
 from minipinn.pinn.problem import Problem
 from minipinn.regions import Region
-from minipinn.regions.columns import take
+from minipinn.regions.columns import Columns, take
 from minipinn.spelling import suggest
 
 POINTS_BY_DIMENSION = {1: 256, 2: 1024}  # and 2048 above
 MOST_DOUBLINGS = 3  # of these default counts, when they prove too few
+MOST_POINTS = 10**7
 MOST_ROWS = 16384  # a longer table is used a random batch at a time
 SHUFFLED_ROWS = 8000  # of the batches of successive steps, drawn together
 CANDIDATES = 8  # for each point of an adaptive draw
@@ -69,7 +71,10 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
         on_face = 4 * points ** (region.dimension / max(dimension, 1))
         return chosen.get(name, min(points, round(on_face)))
 
-    return {name: int(count_for(name, term.region)) for name, term in problem._terms.items()}
+    counts = {name: int(count_for(name, term.region)) for name, term in problem._terms.items()}
+    way_out = "use fewer, since Redraw keeps supplying new ones"
+    require_within("the points of one condition", max(counts.values()), MOST_POINTS, way_out)
+    return counts
 
 
 def is_interior(loss: Loss, group: Group) -> bool:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minipinn.pinn.conditions import Measured
 from minipinn.pinn.crude import GOOD_FIT, solve_crudely
 from minipinn.pinn.marching import march
 from minipinn.pinn.model import Scales
+from minipinn.pinn.observations import Measured
 from minipinn.pinn.sketch import Sketch, spread
 
 

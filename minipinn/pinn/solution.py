@@ -10,21 +10,19 @@ import numpy as np
 from minipinn.arguments import require_known
 from minipinn.backend.threads import threads_for
 from minipinn.engine import jit
-from minipinn.engine.graph import in_order, real
+from minipinn.engine.graph import in_order
 from minipinn.engine.pointwise import mixing
 from minipinn.engine.primitives import Custom
 from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.pinn import archive, figures
+from minipinn.pinn.comparison import beside
 from minipinn.pinn.evaluation import over_points
 from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.model import Scales
 from minipinn.pinn.report import Report
-from minipinn.pinn.scope import Scope, asked_names, call_by_name, opened
-from minipinn.pinn.tables import match_columns
+from minipinn.pinn.scope import Scope, opened
 from minipinn.regions import NORMAL, Region, describe, from_description
 from minipinn.spelling import suggest
-
-ERROR_POINTS = 10_000
 
 
 @dataclass(eq=False, repr=False)
@@ -111,7 +109,7 @@ class Solution:
         true unknowns. Where the exact values are all zero, the error is the root mean square.
         """
         errors = {}
-        for name, (predicted, true) in self._beside(exact)[1].items():
+        for name, (predicted, true) in beside(self, exact)[1].items():
             known = ~np.isnan(true)
             if not known.any():
                 raise ValueError(f"the exact {name} has no values")
@@ -152,42 +150,6 @@ class Solution:
     def save(self, path: archive.PathLike) -> None:
         """Write one `.npz` file, which `load` reads without any of the problem's code."""
         archive.write(path, {"solution": self._to_data()})
-
-    def _beside(self, exact: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The points of comparison, and (predicted, exact) there for each name."""
-        if not hasattr(exact, "keys"):
-            raise TypeError(f"exact must be a dict, such as {{{self._fields[0]!r}: function}}")
-        coordinates, outputs = self._domain.coordinates, [*self._formulas.values, *self.unknowns]
-        headers = match_columns(exact, [*coordinates, *outputs])
-        names = [name for name in outputs if name in headers]
-        strange = [key for key in exact if key not in headers.values()]
-        if not names or any(np.ndim(exact[key]) == 0 for key in strange):
-            wrong = strange[0] if strange else ""
-            raise ValueError(f"exact: nothing is called {wrong!r}. {suggest(wrong, outputs)}")
-        points = {name: exact[headers[name]] for name in coordinates if name in headers}
-        if not points:
-            if any(np.ndim(exact[headers[n]]) for n in names if n not in self.unknowns):
-                raise ValueError(f"exact columns need their coordinates: {', '.join(coordinates)}")
-            sample = self._domain.sample(self._domain.size or ERROR_POINTS)
-            points = {name: sample[name] for name in coordinates}
-        pairs = {}
-        for name in names:
-            true = exact[headers[name]]
-            if callable(true):
-                require_known(f"exact {name} asks for", asked_names(true), points)
-                true = call_by_name(true, {key: np.asarray(c) for key, c in points.items()})
-                if np.isnan(true).any():  # in a column that marks a gap, but here it is a slip
-                    raise ValueError(f"the exact function for {name} gives NaN in the domain")
-            predicted = (
-                self.unknowns[name] if name in self.unknowns else self.evaluate(name, **points)
-            )
-            if np.shape(true) not in ((), np.shape(predicted)):
-                raise ValueError(
-                    f"exact {name} has shape {np.shape(true)}, but its points have shape "
-                    f"{np.shape(predicted)}"
-                )
-            pairs[name] = np.asarray(predicted), np.broadcast_to(real(true), np.shape(predicted))
-        return points, pairs
 
     def _expression(self, function: Callable[..., Any], columns: dict[str, Any]) -> Any:
         def value(name: str, scope: Scope) -> Any:

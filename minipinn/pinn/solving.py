@@ -1,12 +1,13 @@
 """`solve` and `solve_many`: from a problem and some options to trained solutions."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from inspect import signature
+from itertools import islice
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from minipinn.arguments import require_known, require_whole
+from minipinn.arguments import require_known, require_whole, require_within
 from minipinn.backend import memory_errors_explained
 from minipinn.backend.threads import threads_for
 from minipinn.optim.base import Optimizer
@@ -20,6 +21,7 @@ from minipinn.pinn.solution import Solution
 from minipinn.pinn.weighting import Balancing, Causal
 
 DEFAULT_REDRAW = Redraw()
+MOST_SEEDS = 10_000
 
 
 @memory_errors_explained()
@@ -97,7 +99,9 @@ def solve_many(problem: Problem, seeds: Iterable[int], **options: Any) -> list[S
     started = monotonic()
     if not isinstance(seeds, Iterable) or "seed" in options:
         raise TypeError("solve_many takes seeds, such as seeds=range(64), and no seed")
-    seeds = list(seeds)
+    seeds = seeds if isinstance(seeds, Collection) else list(islice(seeds, MOST_SEEDS + 1))
+    way_out = "use sweep, which keeps its results in files"
+    require_within("the seeds of solve_many", len(seeds), MOST_SEEDS, way_out)
     for seed in seeds:
         require_whole("each seed", seed, least=0)
     defaults = {name: each.default for name, each in signature(solve).parameters.items()}

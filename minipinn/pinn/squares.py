@@ -14,9 +14,10 @@ from minipinn.engine import jit
 from minipinn.engine.tree import leaves
 from minipinn.optim.base import to_vector
 from minipinn.optim.marquardt import require_room
-from minipinn.pinn.loss import Columns, Group, Loss
+from minipinn.pinn.groups import Group
+from minipinn.pinn.loss import Loss
 from minipinn.pinn.weighting import EMPHASIS
-from minipinn.regions.columns import length
+from minipinn.regions.columns import Columns, length
 
 Batch = Sequence[Columns]
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import require_within
 from minipinn.caution import warn
 from minipinn.engine.tree import leaves
 from minipinn.pinn import archive
@@ -57,8 +58,7 @@ def sweep(
     if not callable(function) or not isinstance(settings, Mapping):
         raise TypeError("sweep takes a function, and then settings such as {'seed': range(3)}")
     axes = {name: _by_label(name, values) for name, values in settings.items()}
-    if (count := prod(map(len, axes.values()))) > MOST_RUNS:
-        raise ValueError(f"a sweep of {count:,} runs is over the limit of {MOST_RUNS:,}; split it")
+    require_within("the runs of a sweep", prod(map(len, axes.values())), MOST_RUNS, "split it")
     labels = {key: dict(zip(axes, key, strict=True)) for key in product(*axes.values())}
     files = {key: Path(folder, _file_name(each)) for key, each in labels.items()}
     missing = {

@@ -14,8 +14,9 @@ import numpy as np
 from minipinn.backend import Array
 from minipinn.optim.base import NOT_FINITE, Advance, Optimizer, State
 from minipinn.optim.marquardt import LevenbergMarquardt, fits
-from minipinn.pinn.conditions import Condition, Measured
-from minipinn.pinn.loss import Columns, Loss
+from minipinn.pinn.conditions import Condition
+from minipinn.pinn.loss import Loss
+from minipinn.pinn.observations import Measured
 from minipinn.pinn.sampling import (
     MOST_DOUBLINGS,
     Redraw,
@@ -27,6 +28,7 @@ from minipinn.pinn.sampling import (
 )
 from minipinn.pinn.squares import LossAsSquares
 from minipinn.pinn.weighting import CHUNK, EMPHASIS, Balancing
+from minipinn.regions.columns import Columns
 
 COMPLETED = "completed: ran all its steps"
 TOO_FEW_POINTS = 2  # the loss on fresh points, over that on the training points

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minipinn.arguments import require_positive, require_whole
+from minipinn.arguments import require_positive, require_whole, require_within
 from minipinn.backend import Array
 
 if TYPE_CHECKING:
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 # Two extra columns of a batch. No function can ask for them, as they are not identifiers.
 CHUNK = "causal chunk"  # which slice of time a point lies in
 EMPHASIS = "causal weight"  # a point's weight, while the weights are held still
+
+MOST_CHUNKS = 1000  # each point is compared with every one
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Causal:
     def __post_init__(self) -> None:
         require_positive("epsilon", self.epsilon, or_zero=True)
         require_whole("chunks", self.chunks)
+        require_within("the chunks of Causal", self.chunks, MOST_CHUNKS, "use fewer; 32 is usual")
 
     def _weights(self, losses: Array) -> Array:
         """From losses of shape (equations, chunks), the weight of each chunk."""

@@ -17,6 +17,7 @@ from typing import Any
 import cloudpickle
 
 from minipinn.arguments import require_whole
+from minipinn.caution import explain
 
 Job = Callable[[], Any]
 
@@ -38,7 +39,7 @@ def finishing(
             try:
                 result, fault = cloudpickle.loads(future.result())
             except Exception as error:  # it was the worker that failed, and not the job
-                result, fault = None, _in_words(error)
+                result, fault = None, explain(error)
             yield key, result, fault
     finally:
         for future in keys:
@@ -49,11 +50,7 @@ def _carry_out(parcel: bytes) -> bytes:
     try:
         return cloudpickle.dumps((cloudpickle.loads(parcel)(), None))
     except (Exception, SystemExit) as error:
-        return cloudpickle.dumps((None, _in_words(error)))
-
-
-def _in_words(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+        return cloudpickle.dumps((None, explain(error)))
 
 
 @contextmanager

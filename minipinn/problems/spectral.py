@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.fft import fftfreq, irfft, irfft2, rfft, rfft2, rfftfreq
 
-Columns = dict[str, np.ndarray]
+from minipinn.regions.columns import Columns
+
 Function = Callable[[np.ndarray], np.ndarray]
 
 

@@ -28,7 +28,7 @@ def face(region: Region, fixed: Mapping[str, float]) -> Region:
     _check_across(region, list(fixed), "face")
     for name in fixed:
         if region.coordinates[name]:
-            raise ValueError(f"{name} is a vector, so has many faces. Use boundary({name!r}).")
+            raise ValueError(f"{name} is a vector, so has many faces; use boundary({name!r})")
     values = {name: real(fixed[name], name, ndim=0) for name in region._extents if name in fixed}
     text, found = f"{region._operand}.face({keywords(values)})", region
     for name, value in values.items():
@@ -36,8 +36,8 @@ def face(region: Region, fixed: Mapping[str, float]) -> Region:
         if narrower is None:
             raise ValueError(
                 f"{text} has no points: no flat side lies at {name}={brief(value)}, and {name} "
-                f"spans {brief(region.bounds[name])}. For a slice through the interior, fix the "
-                f"coordinate in a box: Box({name}={brief(value)}, ...)."
+                f"spans {brief(region.bounds[name])}; for a slice through the interior, fix the "
+                f"coordinate in a box: Box({name}={brief(value)}, ...)"
             )
         found = narrower
     is_edge = len(values) > 1 or bool(region._normals)
@@ -50,20 +50,20 @@ def boundary(region: Region, which: Sequence[str | Region]) -> Region:
     if not which:
         raise ValueError(
             "boundary needs the names of its coordinates, since the ends of time are seldom "
-            f"meant: for example boundary({next(iter(region._extents))!r})."
+            f"meant: for example boundary({next(iter(region._extents))!r})"
         )
     if not all(isinstance(item, Region if shapes else str) for item in which):
-        raise TypeError("boundary takes either coordinate names or regions, as separate arguments.")
+        raise TypeError("boundary takes either coordinate names or regions, as separate arguments")
     for shape in shapes:
         if shape not in _components(region):
-            raise ValueError(f"{shape} is not one of the regions that {region} is made from.")
+            raise ValueError(f"{shape} is not one of the regions that {region} is made from")
         names += shape.bounds
     _check_across(region, names, "boundary")
     names = [name for name in region._extents if name in names]
     text = f"{region._operand}.boundary({', '.join(map(repr, which))})"
     found = _surface(region, Request(names, shapes=shapes))
     if found is None:
-        raise ValueError(f"{text} is empty.")
+        raise ValueError(f"{text} is empty")
     return Boundary(text, (region, frozenset(which)), found, found._normals)
 
 
@@ -71,7 +71,7 @@ def _check_across(region: Region, names: Sequence[str], caller: str) -> None:
     region._check_names(names, caller)
     for name in names:
         if name in region._normals:
-            raise ValueError(f"{caller}: {region} is already a boundary across {name}.")
+            raise ValueError(f"{caller}: {region} is already a boundary across {name}")
 
 
 def _surface(region: Region, request: Request) -> Region | None:
@@ -87,7 +87,7 @@ def _surface(region: Region, request: Request) -> Region | None:
         case Union() | Difference():
             pieces = [found for leaf in _leaves(region) if (found := _surface(leaf, request))]
             if any(piece.dimension >= region.dimension for piece in pieces):
-                raise ValueError(f"Take the face or boundary first, and then subtract: {region}.")
+                raise ValueError(f"take the face or boundary first, and then subtract: {region}")
             return Exposed(region, pieces) if pieces else None
         case Product():  # ∂(A × B) = ∂A × B ∪ A × ∂B
             left, right = region._parts
@@ -98,8 +98,8 @@ def _surface(region: Region, request: Request) -> Region | None:
         case Where():
             if request.value is None and not request.shapes and set(names) & set(region._asked):
                 raise ValueError(
-                    f"The edge that where cuts in {region} is unknown. Subtract a shape instead, "
-                    "or take the boundary first and apply where to that."
+                    f"the edge that where cuts in {region} is unknown; subtract a shape instead, "
+                    "or take the boundary first and apply where to that"
                 )
             if found := _surface(region._parts[0], request):
                 pieces.append(Where(found, region._test))

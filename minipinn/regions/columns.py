@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-Columns = dict[str, np.ndarray]
+Columns = dict[str, Any]  # of arrays; while training, they may be traced or on a GPU
 Shapes = Mapping[str, tuple[int, ...]]
 
 NORMAL = "normal."  # the component of the normal along x is the column NORMAL + "x"
@@ -14,32 +14,32 @@ NORMAL = "normal."  # the component of the normal along x is the column NORMAL +
 def real(value: Any, what: str, *, ndim: int, finite: bool = True) -> np.ndarray:
     """Copy a user's numbers into a float64 array of at most `ndim` axes, or say what is wrong."""
     if np.ma.isMaskedArray(value):
-        raise TypeError(f"{what} is a masked array. Drop the masked entries first.")
+        raise TypeError(f"{what} is a masked array; drop the masked entries first")
     try:
         array = np.asarray(value)
     except ValueError:
-        raise ValueError(f"{what} has rows of different lengths.") from None
+        raise ValueError(f"{what} has rows of different lengths") from None
     if array.dtype.kind not in "biuf":
         found = "complex ones" if array.dtype.kind == "c" else f"{value!r:.40}"
-        raise TypeError(f"{what} must be real numbers, not {found}.")
+        raise TypeError(f"{what} must be real numbers, not {found}")
     if array.ndim > ndim:
         wanted = ["one number", "a number or a 1-D array", "a 1-D or 2-D array"][ndim]
-        raise ValueError(f"{what} must be {wanted}, but has shape {array.shape}.")
+        raise ValueError(f"{what} must be {wanted}, but has shape {array.shape}")
     if finite and not (array.size and np.isfinite(array).all()):
-        raise ValueError(f"{what} must be finite." if array.size else f"{what} is empty.")
+        raise ValueError(f"{what} must be finite" if array.size else f"{what} is empty")
     return np.asarray(array.astype(np.float64) + 0.0)  # adding zero turns −0 into 0
 
 
 def real_pair(value: Any, name: str, form: str) -> tuple[np.ndarray, np.ndarray]:
     """Read a pair such as (low, high), and give both members the same shape, () or (D,)."""
     if np.ma.isMaskedArray(value):
-        raise TypeError(f"{name} is a masked array. Drop the masked entries first.")
+        raise TypeError(f"{name} is a masked array; drop the masked entries first")
     is_list = isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim)
     if not is_list or len(value) != 2:
-        raise ValueError(f"{name} must be a pair {form}, not {value!r:.40}.")
-    first, second = (real(member, f"The {form} of {name}", ndim=1) for member in value)
+        raise ValueError(f"{name} must be a pair {form}, not {value!r:.40}")
+    first, second = (real(member, f"the {form} of {name}", ndim=1) for member in value)
     if first.ndim and second.ndim and first.shape != second.shape:
-        raise ValueError(f"The {form} of {name} have lengths {len(first)} and {len(second)}.")
+        raise ValueError(f"the {form} of {name} have lengths {len(first)} and {len(second)}")
     first, second = np.broadcast_arrays(first, second)
     return first.copy(), second.copy()
 
@@ -52,9 +52,9 @@ def align(columns: Columns, shapes: Shapes) -> Columns:
             lengths[name] = len(column)
         elif column.shape != shapes[name]:
             wanted = f"(N, {shapes[name][0]})" if shapes[name] else "(N,)"
-            raise ValueError(f"{name} must have shape {wanted}, not {column.shape}.")
+            raise ValueError(f"{name} must have shape {wanted}, not {column.shape}")
     if len(set(lengths.values())) > 1:
-        raise ValueError(f"The columns have different lengths: {lengths}.")
+        raise ValueError(f"the columns have different lengths: {lengths}")
     count = max(lengths.values(), default=1)
     return {name: np.broadcast_to(columns[name], (count, *shapes[name])) for name in columns}
 
@@ -71,7 +71,7 @@ def pick(points: Columns, names: Iterable[str]) -> Columns:
     try:
         return {name: points[name] for name in names}
     except KeyError as missing:
-        raise ValueError(f"The points lack the coordinate {missing}.") from None
+        raise ValueError(f"the points lack the coordinate {missing}") from None
 
 
 def stack(points: Columns, names: Iterable[str]) -> np.ndarray:

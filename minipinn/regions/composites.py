@@ -23,8 +23,8 @@ class Union(Region):
             _check_same_coordinates(first, part, "|")
             if part.dimension != first.dimension or (part._slots is None) != (first._slots is None):
                 raise ValueError(
-                    f"The parts of a union must have one dimension, but {first} has "
-                    f"{first.dimension} and {part} has {part.dimension}."
+                    f"the parts of a union must have one dimension, but {first} has "
+                    f"{first.dimension} and {part} has {part.dimension}"
                 )
         self._overlapping = self._rejects = overlapping
         logs = np.array([part._log_measure for part in parts])
@@ -50,7 +50,7 @@ class Union(Region):
             _check_known(part, "be part of a union")
         union = Union(parts)
         if lost := [name for part in parts for name in part.periods if name not in union.periods]:
-            raise ValueError(f"{union} reaches beyond the period of {lost[0]}.")
+            raise ValueError(f"{union} reaches beyond the period of {lost[0]}")
         return union
 
     def _place(self, unit: np.ndarray, rng: np.random.Generator) -> Candidates:
@@ -118,7 +118,7 @@ class Difference(Subset):
             _check_same_coordinates(whole, hole, "-")
             _check_known(hole, "be subtracted")
             if hole.dimension < whole.dimension:
-                raise ValueError(f"{hole} has a lower dimension than {whole}, so removes nothing.")
+                raise ValueError(f"{hole} has a lower dimension than {whole}, so removes nothing")
         parts = (*whole._parts, *holes) if isinstance(whole, Difference) else (whole, *holes)
         super().__init__(_joined(parts, "-"), parts, parts)
 
@@ -133,7 +133,7 @@ class Where(Subset):
 
     def __init__(self, whole: Region, test: Callable[..., Any]) -> None:
         if not callable(test):
-            raise TypeError(f"where needs a function, such as lambda x: x > 0, not {test!r:.40}.")
+            raise TypeError(f"where needs a function, such as lambda x: x > 0, not {test!r:.40}")
         self._test = test
         self._asked = [
             name
@@ -150,8 +150,8 @@ class Where(Subset):
         verdict, count = np.asarray(self._test(**asked)), len(points[self._asked[0]])
         if verdict.dtype != bool or verdict.shape != (count,):
             raise ValueError(
-                f"The function in {self} must give True or False for each point, shape "
-                f"({count},), but gave {verdict.dtype} of shape {verdict.shape}."
+                f"the function in {self} must give True or False for each point, shape "
+                f"({count},), but gave {verdict.dtype} of shape {verdict.shape}"
             )
         return verdict
 
@@ -164,8 +164,8 @@ class Product(Region):
     def __init__(self, left: Region, right: Region, normals: Sequence[str] = ()) -> None:
         if shared := [name for name in left._extents if name in right._extents]:
             raise ValueError(
-                f"The factors of a product need different coordinates, but {left} and {right} "
-                f"both have {', '.join(shared)}."
+                f"the factors of a product need different coordinates, but {left} and {right} "
+                f"both have {', '.join(shared)}"
             )
         if not (left._normals and right._normals):  # two boundaries meet in an edge: no normal
             normals = left._normals or right._normals
@@ -203,11 +203,11 @@ def _joined(parts: Sequence[Region], operator: str) -> str:
 def _check_same_coordinates(first: Region, second: Region, operator: str) -> None:
     if first.coordinates != second.coordinates:
         raise ValueError(
-            f"Both sides of {operator} need the same coordinates and shapes, but {first} has "
-            f"{first.coordinates} and {second} has {second.coordinates}. Use * to add a coordinate."
+            f"both sides of {operator} need the same coordinates and shapes, but {first} has "
+            f"{first.coordinates} and {second} has {second.coordinates}; use * to add a coordinate"
         )
 
 
 def _check_known(region: Region, role: str) -> None:
     if np.isnan(region._log_measure):
-        raise ValueError(f"{region} cannot {role}: only its samples are known, not its shape.")
+        raise ValueError(f"{region} cannot {role}: only its samples are known, not its shape")

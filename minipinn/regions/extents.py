@@ -36,7 +36,7 @@ def hull(name: str, extents: Sequence[Extent]) -> Extent:
     if any(extent.gaussian for extent in extents):
         if all(e.gaussian and np.array_equal(e.scale, first.scale) for e in extents):
             return first
-        raise ValueError(f"In a union, {name} must be the same Gaussian in every part, or in none.")
+        raise ValueError(f"in a union, {name} must be the same Gaussian in every part, or in none")
     whole = between(np.min([e.low for e in extents], 0), np.max([e.high for e in extents], 0))
     periodic = any(e.periodic and e.low == whole.low and e.high == whole.high for e in extents)
     slack = np.max([whole.slack, *(extent.slack for extent in extents)], axis=0)

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import require_within
 from minipinn.regions.columns import NORMAL, Columns, content, flat, keywords, real, split, stack
 from minipinn.regions.extents import between
 from minipinn.regions.region import Candidates, Region
 from minipinn.regions.sequences import choose
+
+MOST_VERTICES = 20_000  # checking the outline takes time quadratic in these
 
 
 class Polygon(Region):
@@ -27,7 +30,8 @@ class Polygon(Region):
         self._given = {name: real(value, name, ndim=1) for name, value in vertices.items()}
         shapes = [value.shape for value in self._given.values()]
         if len(shapes) != 2 or shapes[0] != shapes[1] or not shapes[0]:
-            raise ValueError("A Polygon needs two coordinates, as arrays of the same length.")
+            raise ValueError("a Polygon needs two coordinates, as arrays of the same length")
+        require_within("the vertices of a Polygon", shapes[0][0], MOST_VERTICES, "thin them out")
         text = f"Polygon({keywords(self._given)})"
         extents = {name: between(v.min(), v.max()) for name, v in self._given.items()}
         slack = flat(extent.slack for extent in extents.values())
@@ -35,9 +39,9 @@ class Polygon(Region):
         corners = stack(self._given, self._given)
         corners = corners[np.any(np.abs(corners - np.roll(corners, -1, axis=0)) > slack, axis=1)]
         if len(corners) < 3 or not _side(corners[0], corners[1], corners, slack).any():
-            raise ValueError(f"{text} has zero area.")
+            raise ValueError(f"{text} has zero area")
         if _meets_itself(corners, slack):
-            raise ValueError(f"{text} intersects itself. List its vertices in order around it.")
+            raise ValueError(f"{text} intersects itself; list its vertices in order around it")
         x, y = (corners - corners[0]).T
         if np.sum(x * np.roll(y, -1) - y * np.roll(x, -1)) < 0:  # twice the signed area
             corners = corners[::-1]
@@ -68,7 +72,7 @@ class Polygon(Region):
     def _sides(self, names: Sequence[str], value: float | None) -> list[Region]:
         if value is None:
             if len(names) < 2:
-                raise ValueError(f"The boundary of {self} needs both of its coordinates named.")
+                raise ValueError(f"the boundary of {self} needs both of its coordinates named")
             return [Outline(self, self._edges, names)]
         ends = self._edges[:, :, list(self._given).index(names[0])]
         in_line = np.all(np.abs(ends - value) <= self._slack[names[0]], axis=1)

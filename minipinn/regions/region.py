@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import require_whole, require_within
 from minipinn.regions.columns import NORMAL, Columns, align, length, real, take
 from minipinn.regions.extents import Extent, neighbours, small_steps
 from minipinn.regions.sequences import unit_cube
@@ -51,9 +52,9 @@ class Region:
         parts: Sequence["Region"] = (),
     ) -> None:
         if not extents:
-            raise ValueError(f"{text} needs at least one coordinate, given as a keyword.")
+            raise ValueError(f"{text} needs at least one coordinate, given as a keyword")
         if any(name == "normal" or name.startswith(NORMAL) for name in extents):
-            raise ValueError("The name 'normal' is reserved for the normal of a boundary.")
+            raise ValueError("the name 'normal' is reserved for the normal of a boundary")
         self._text, self._key, self._extents = text, key, extents
         self._dimension, self._inputs, self._log_measure = dimension, inputs, log_measure
         self._slots, self._normals, self._parts = slots, tuple(normals), tuple(parts)
@@ -76,7 +77,7 @@ class Region:
 
     def _sides(self, names: Sequence[str], value: float | None) -> list["Region"]:
         """A simple shape's surfaces across `names`; given a value, those in that plane."""
-        raise ValueError(f"{self} has no known boundary in {', '.join(names)}.")
+        raise ValueError(f"{self} has no known boundary in {', '.join(names)}")
 
     @property
     def coordinates(self) -> dict[str, tuple[int, ...]]:
@@ -123,8 +124,7 @@ class Region:
         >>> Box(x=(0, 2)).boundary("x").sample(2)
         {'x': array([0., 2.]), 'normal.x': array([-1.,  1.])}
         """
-        if not isinstance(count, int | np.integer) or count < 0:
-            raise ValueError(f"count must be a whole number, zero or more, not {count!r}.")
+        require_whole("count", count, least=0)
         rng = np.random.default_rng(seed)
         if self._slots:
             return self._sample_finite(count, rng)
@@ -144,12 +144,12 @@ class Region:
             found, tried = found + length(batches[-1]), tried + batch
             rejected = 0 if keep.any() else rejected + batch
             if rejected >= PATIENCE:
-                raise ValueError(f"{self} is empty, or too thin for {rejected:,} tries to hit it.")
+                raise ValueError(f"{self} is empty, or too thin for {rejected:,} tries to hit it")
         return {name: np.concatenate([batch[name] for batch in batches]) for name in points}
 
     def _sample_finite(self, count: int, rng: np.random.Generator) -> Columns:
         if not self.size:
-            raise ValueError(f"{self} is empty.")
+            raise ValueError(f"{self} is empty")
         rest = rng.choice(self.size, count % self.size, replace=False)
         rows = np.append(np.arange(count - len(rest)) % self.size, rest)
         return self._rows(rows)
@@ -170,8 +170,8 @@ class Region:
     @cached_property
     def _kept_slots(self) -> np.ndarray:
         assert self._slots
-        if self._slots > LARGEST_LIST:
-            raise ValueError(f"{self} has too many points to test one by one: {self._slots:,}.")
+        way_out = "cut each factor before multiplying them"
+        require_within(f"the points to test in {self}", self._slots, LARGEST_LIST, way_out)
         return np.flatnonzero(self._place_slots(np.arange(self._slots))[1])
 
     def contains(self, points: Mapping[str, Any]) -> np.ndarray:
@@ -257,7 +257,7 @@ class Region:
 
     def _check_names(self, names: Sequence[str], caller: str) -> None:
         if not names:
-            raise ValueError(f"{caller} needs some of the coordinates {', '.join(self._extents)}.")
+            raise ValueError(f"{caller} needs some of the coordinates {', '.join(self._extents)}")
         for name in names:
             if name not in self._extents:
                 hint = suggest(name, self._extents)

@@ -82,9 +82,11 @@ class Box(Block):
             if np.iterable(given):
                 low, high = shown[name] = real_pair(given, name, "(low, high)")
                 if np.any(low > high):
-                    raise ValueError(f"The bounds {name}={brief((low, high))} are reversed.")
+                    raise ValueError(f"the bounds {name}={brief((low, high))} are reversed")
                 if low.ndim == 0 and low == high:
-                    raise ValueError(f"{name} has no width. To fix it, write {name}={brief(low)}.")
+                    raise ValueError(
+                        f"{name} has no width; to hold it fixed, write {name}={brief(low)}"
+                    )
             else:
                 low = high = shown[name] = real(given, name, ndim=0)
             extents[name] = between(low, high)
@@ -101,7 +103,7 @@ class Box(Block):
         extents = dict(self._extents)
         for name in names:
             if extents[name].low.ndim or extents[name].low == extents[name].high:
-                raise ValueError(f"{name} cannot be periodic: it is a vector, or is fixed.")
+                raise ValueError(f"{name} cannot be periodic: it is a vector, or is fixed")
             extents[name] = extents[name]._replace(periodic=True)
         box = Box.__new__(Box)
         Block.__init__(box, f"{self}.periodic({', '.join(map(repr, names))})", extents, {})
@@ -121,7 +123,7 @@ class Ball(Region):
     def __init__(self, radius: float, /, **centre: Any) -> None:
         self._radius = float(real(radius, "The radius", ndim=0))
         if self._radius <= 0:
-            raise ValueError(f"The radius must be positive, not {brief(self._radius)}.")
+            raise ValueError(f"the radius must be positive, not {brief(self._radius)}")
         self._centre = {name: real(value, name, ndim=1) for name, value in centre.items()}
         d = sum(value.size for value in self._centre.values())
         super().__init__(
@@ -156,7 +158,7 @@ class Ball(Region):
         if value is not None:
             return []
         if len(names) < len(self._extents):
-            raise ValueError(f"The boundary of {self} is curved: name all of its coordinates.")
+            raise ValueError(f"the boundary of {self} is curved: name all of its coordinates")
         return [Sphere(self)]
 
 
@@ -199,7 +201,7 @@ class Gaussian(Region):
         extents = {}
         for name, (mean, deviation) in pairs.items():
             if np.any(deviation <= 0):
-                raise ValueError(f"The deviation of {name} must be positive.")
+                raise ValueError(f"the deviation of {name} must be positive")
             far = np.full(mean.shape, np.inf)
             extents[name] = Extent(-far, far, np.zeros_like(far), gaussian=(mean, deviation))
         d = sum(mean.size for mean, _ in pairs.values())

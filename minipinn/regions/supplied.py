@@ -98,11 +98,11 @@ class Sampler(Region):
     def _draw(self, count: int, rng: np.random.Generator) -> Columns:
         points, call = self._source.sample(count, rng), f"{type(self._source).__name__}.sample"
         if not isinstance(points, Mapping) or not all(isinstance(name, str) for name in points):
-            raise TypeError(f"{call} must return a dict of arrays, by coordinate name.")
+            raise TypeError(f"{call} must return a dict of arrays, by coordinate name")
         points = {name: real(points[name], f"{name} from {call}", ndim=2) for name in points}
         for name, column in points.items():
             if column.shape[:1] != (count,):
-                raise ValueError(f"{call} gave {name} shape {column.shape}, for {count} points.")
+                raise ValueError(f"{call} gave {name} shape {column.shape}, for {count} points")
         return points
 
     def _place(self, unit: np.ndarray, rng: np.random.Generator) -> Candidates:
@@ -127,7 +127,7 @@ def as_region(source: Any) -> Region:
         return source
     if isinstance(source, type) or not callable(getattr(source, "sample", None)):
         raise TypeError(
-            "Expected a region, such as Box(x=(0, 1)), or an object with a method "
-            f"sample(count, rng), but got {source!r:.60}."
+            "expected a region, such as Box(x=(0, 1)), or an object with a method "
+            f"sample(count, rng), but got {source!r:.60}"
         )
     return Sampler(source)

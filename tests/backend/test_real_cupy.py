@@ -13,7 +13,7 @@ import pytest
 import minipinn as mp
 from benchmarks import launches
 from minipinn.backend import cuda_source, memory_errors_explained
-from minipinn.problems import burgers
+from minipinn.problems.evolution import burgers
 from tests import devices
 from tests.backend import expressions
 from tests.backend.stand_in import arrays, card, raw_kernels

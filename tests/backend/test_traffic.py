@@ -9,7 +9,7 @@ from minipinn.backend import backend_named
 from minipinn.engine.derivative import MODES
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.model import Model
-from minipinn.problems import burgers
+from minipinn.problems.evolution import burgers
 from tests.backend.stand_in import card
 
 pytestmark = pytest.mark.usefixtures("stand_in")

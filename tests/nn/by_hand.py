@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 import minipinn as mp
+from minipinn.nn.network import Network
 
-NETWORKS = [mp.MLP, mp.ResNet, mp.ModifiedMLP, mp.PirateNet, mp.CoupledNet]
+NETWORKS = [kind for kind in vars(mp).values() if type(kind) is type and issubclass(kind, Network)]
 ACTIVATIONS = {
     "tanh": math.tanh,
     "relu": lambda z: max(z, 0.0),

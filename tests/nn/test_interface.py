@@ -30,9 +30,8 @@ LAYERS = {
     "coupled-ablated": mp.CoupledNet(WIDTH, 2, gamma=1, permute=False),
     "dense-factorised": mp.Dense(start="uniform", factorise=(0.5, 0.1)),
     "periodic": mp.Periodic([None, 2, np.pi, None, 1, None], trainable=[4, 1], then=mp.Fourier()),
-    "resnet": mp.ResNet(4, 2),
+    **{network.__name__: network(4, 3) for network in NETWORKS},
     "modified": mp.ModifiedMLP(4, 2, embedding=mp.Fourier(), output=mp.Dense(bias=False)),
-    "pirate": mp.PirateNet(4, 3),  # `shaken` moves α off zero
     "pirate-unlifted": mp.PirateNet(4, 3, lift=False, dense=mp.Dense(factorise=(0.5, 0.1))),
 }
 every_layer = pytest.mark.parametrize("layer", LAYERS.values(), ids=LAYERS)

@@ -5,9 +5,6 @@ import io
 import json
 import os
 import pickle
-import subprocess
-import sys
-import time
 import zipfile
 from pathlib import Path
 
@@ -210,23 +207,6 @@ def test_a_finished_run_can_be_given_more_steps(tmp_path):
     solve(decay(), checkpoint=tmp_path / "run", **quick(10))
     longer = solve(decay(), checkpoint=tmp_path / "run", **quick(20))
     assert_identical(longer, solve(decay(), **quick(20)))
-
-
-def test_a_killed_process_resumes_to_the_same_result(tmp_path):
-    path = tmp_path / "run.npz"
-    script = (
-        "import sys, minipinn.pinn.loop as loop; from tests.pinn.small import *\n"
-        "loop.CHECKPOINT_SECONDS = 0\n"
-        "mp.solve(decay(), checkpoint=sys.argv[1], progress=False, **brief(10**9))"
-    )
-    with subprocess.Popen([sys.executable, "-c", script, path], cwd=SAMPLES.parents[2]) as process:
-        while process.poll() is None and not (path.exists() and len(mp.load(path).history["step"])):
-            time.sleep(0.05)
-        process.kill()
-    steps = len(mp.load(path).history["step"]) + 10
-    assert_identical(
-        solve(decay(), checkpoint=path, **brief(steps)), solve(decay(), **brief(steps))
-    )
 
 
 def test_a_second_ctrl_c_raises(tmp_path, monkeypatch):

@@ -31,7 +31,7 @@ def test_arguments_broadcast(solution):
 
 
 def test_many_points_go_in_bounded_memory(solution):
-    x, t = np.linspace(0, 1, 1001)[:, None], np.linspace(0, 1, 500)
+    x, t = np.linspace(0, 1, 10_000)[:, None], np.linspace(0, 1, 1000)
     tracemalloc.start()
     u = solution.evaluate("u", x=x, t=t)
     peak = tracemalloc.get_traced_memory()[1]
@@ -172,7 +172,7 @@ def test_solving_again_and_again_keeps_memory_flat():
         return len(gc.get_objects())
 
     before = objects_after(5)
-    assert objects_after(30) - before < 100
+    assert objects_after(100) - before < 100
 
 
 def test_a_notebook_shows_named_losses_and_nothing_on_standard_error():

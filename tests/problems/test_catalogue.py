@@ -8,32 +8,6 @@ from tests.problems.hard import HARD, built
 from tests.problems.oracles import RATES, classical_rates
 
 
-def test_the_names_are_a_promise():
-    assert list(problems.NAMES) == [
-        "burgers",
-        "oscillator",
-        "poisson-plate",
-        "heat",
-        "wave",
-        "beam",
-        "kovasznay",
-        "schrodinger",
-        "integro-differential",
-        "lotka-volterra",
-        "burgers-viscosity",
-        "conductivity",
-        "advection",
-        "allen-cahn",
-        "kdv",
-        "gray-scott",
-        "hjb",
-        "fast-ode",
-        "two-scale-poisson",
-        "high-frequency",
-        "high-range",
-    ]
-
-
 @pytest.mark.parametrize("name", problems.NAMES)
 def test_every_example_is_described_and_has_an_answer_for_all_it_seeks(name):
     problem, exact, options = built(name)

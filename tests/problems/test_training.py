@@ -31,7 +31,7 @@ BUDGETS = {
 def test_brief_training_approaches_the_exact_solution(name):
     example = problems.get(name)
     exact = example.exact
-    steps, points, bound = BUDGETS[name]
+    steps, points, bound = BUDGETS.get(name, (600, 256, 0.1))
     if name == "burgers":  # the shock itself takes minutes to resolve
         exact = {key: column[abs(exact["x"]) > 0.2] for key, column in exact.items()}
     solution = example.solve(

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-Columns = dict[str, np.ndarray]
+from minipinn.regions.columns import Columns
+
 COORDINATES = ("x", "y", "t")
 
 

@@ -13,8 +13,7 @@ import numpy as np
 import minipinn as mp
 from minipinn import problems
 from minipinn.problems import Example, benchmarks, multiscale, pattern, spectral
-
-Columns = dict[str, np.ndarray]
+from minipinn.regions.columns import Columns
 
 AT_FREQUENCY: dict[str, Callable[[float], Example]] = {
     "fast-ode": multiscale.fast_ode,
