@@ -94,11 +94,19 @@ def test_the_cotangents_of_a_split_are_joined_and_those_of_other_slices_added(
     assert ("pad(" not in str(slope.program(x))) == joined
 
 
-def test_a_permutation_is_undone_without_a_scatter_even_in_a_batch():
-    order, x = np.array([2, 0, 3, 1]), np.arange(24.0).reshape(2, 3, 4)
+@pytest.mark.parametrize("order", [[2, 0, 3, 1], [2, 0, -1, -3]])
+def test_a_permutation_is_undone_without_a_scatter_even_in_a_batch(order):
+    order, x = np.array(order), np.arange(24.0).reshape(2, 3, 4)
     slope = jit(grad(lambda x: np.sum(vmap(lambda m: m[:, order])(x) * np.arange(4.0))))
     np.testing.assert_array_equal(slope(x), np.broadcast_to([1.0, 3.0, 0.0, 2.0], x.shape))
     assert "scatter" not in str(slope.program(x))
+
+
+def test_no_kernel_overwrites_what_it_reads_through_a_view():
+    """NumPy would notice, and make a copy. A GPU's threads would race."""
+    program = jit(lambda x: np.sin(x) + np.sin(x).T).program(np.ones((3, 3)))
+    (total,) = program.outputs
+    assert not any(np.shares_memory(program.arrays[total], program.arrays[x]) for x in total.args)
 
 
 SHORTCUTS = {

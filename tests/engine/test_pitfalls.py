@@ -31,6 +31,7 @@ JETS = {
         0,
         [1, 1, 2, 0],
     ),
+    "an exponent over a base of zero": (lambda x: (0 * x) ** (x + 9), 1, [0, 0]),
     "a discarded branch": (lambda x: np.where(x > 2, np.sqrt(x - 2), 5 * x), 1, [5, 5, 0, 0]),
     "a discarded quotient": (lambda x: np.where(x == 0, 1, np.sin(x) / x), 0, [1, 0]),
     "softplus": (softplus, 0, SOFTPLUS_JET),
@@ -82,6 +83,12 @@ def test_a_discarded_row_does_not_spoil_the_gradient_of_a_layer():
     loss = lambda w, x: np.sum(np.where(x[:, 0] > 0, np.sum(np.sqrt(x) @ w, axis=1), 0))
     slopes = compiled(grad(loss, (0, 1)), np.ones((2, 1)), x)
     assert_same(slopes, (np.array([[2.0], [3.0]]), np.array([[1 / 4, 1 / 6], [0, 0]])))
+
+
+def test_a_discarded_column_does_not_spoil_the_gradient_of_a_layer():
+    w = np.array([[4.0, -1.0], [9.0, -1.0]])
+    loss = lambda x, w: np.sum(np.where(w[0] > 0, x @ np.sqrt(w), 0))
+    assert_same(compiled(grad(loss), np.ones((1, 2)), w), np.array([[2.0, 3.0]]))
 
 
 def test_a_discarded_branch_does_not_spoil_a_loss_that_uses_d():
