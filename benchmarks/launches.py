@@ -15,7 +15,7 @@ import minipinn as mp
 from minipinn.backend.gpu import LEVELS
 from minipinn.engine import fusion
 from minipinn.engine.derivative import MODES
-from minipinn.problems import burgers
+from minipinn.problems.evolution import burgers
 from tests.backend.stand_in import card
 from tests.backend.stand_in.module import installed
 

@@ -1,15 +1,17 @@
-"""The tables and figures of the book's page of benchmarks, from the records."""
+"""The tables and figures of the book's pages of benchmarks and of limits, from the records."""
 
+import json
 import re
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import accuracy, race, step
+from benchmarks import accuracy, limits, race, step
 from minipinn.classroom.display import line, panel, show
 
 BOOK = Path(__file__).parent.parent / "book"
-PAGE, IMAGES = BOOK / "reference" / "benchmarks.md", BOOK / "images"
+PAGES = [BOOK / "reference" / name for name in ("benchmarks.md", "limits.md")]
+IMAGES = BOOK / "images"
 PEERS = ("JAX", "PyTorch")
 CORES = {1: "One core", 2: "Two cores"}
 ENTRANTS = {
@@ -73,9 +75,25 @@ def race_table():
     return markdown(["Entrant", "Seconds", "Last error"], rows)
 
 
-def page():
-    text = PAGE.read_text(encoding="utf-8")
-    for name, table in {"steps": steps_table, "hard": accuracy_table, "race": race_table}.items():
+def limits_table():
+    record = json.loads(limits.RECORD.read_text(encoding="utf-8"))["ten times the size"]
+    rows = [
+        [job, f"{row['size']:,}", *(f"{row[key]:.0f}×" for key in ("time", "memory", "needed"))]
+        for job, row in record.items()
+    ]
+    return markdown(["Job", "From", "Time", "Memory", "Needed"], rows)
+
+
+def filled(page):
+    """The page's text, with each table between its two markers."""
+    text = page.read_text(encoding="utf-8")
+    tables = {
+        "steps": steps_table,
+        "hard": accuracy_table,
+        "race": race_table,
+        "limits": limits_table,
+    }
+    for name, table in tables.items():
         text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=\n<!-- end -->)", table(), text)
     return text
 
@@ -107,6 +125,7 @@ def draw_race():
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for page in PAGES:
+        page.write_text(filled(page), encoding="utf-8")
     draw_steps()
     draw_race()

@@ -59,6 +59,7 @@ parts:
   - file: reference/optimisers
   - file: reference/diagnostics
   - file: reference/gpu
+  - file: reference/limits
   - file: reference/troubleshooting
   - file: reference/api
   - file: reference/benchmarks

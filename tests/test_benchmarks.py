@@ -18,8 +18,9 @@ def test_the_peers_network_is_ours(net):
     )
 
 
-def test_the_books_tables_are_the_records():
-    assert page.page() == page.PAGE.read_text(encoding="utf-8")
+@pytest.mark.parametrize("path", page.PAGES, ids=lambda path: path.name)
+def test_the_books_tables_are_the_records(path):
+    assert page.filled(path) == path.read_text(encoding="utf-8")
 
 
 def test_a_peer_that_computes_something_else_is_refused():
