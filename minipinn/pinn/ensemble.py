@@ -6,12 +6,11 @@ trainer redraws, balances and judges, exactly as it would alone.
 """
 
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -37,6 +36,9 @@ class Member:
     run: Run
     is_alone: bool = False  # once it has left the batch
     reason: str | None = None  # why it has stopped
+
+
+Batch: TypeAlias = list[tuple[Member, Any] | None]  # in each seat, a member and its prepared run
 
 
 class Ensemble:
@@ -82,7 +84,7 @@ class Ensemble:
             if not waiting:
                 return
             affordable = 1 + int(min(left / (self.pace * len(waiting)), sys.maxsize))
-            for batch in _batches(waiting):
+            for batch in _batches(waiting, self.count):
                 self._advance(batch, affordable)
 
     def _waits(self, member: Member) -> bool:
@@ -94,10 +96,11 @@ class Ensemble:
         run = member.run = trainer.at_work(member.run)
         return not (trainer.searches(run) or trainer.stage_ended(run) or run.attempt)
 
-    def _advance(self, batch: dict[Member, Any], most: int) -> None:
-        """One stretch of steps, from these prepared runs."""
-        began, runs = monotonic(), list(batch.values())
-        trainers = [member.loop.trainer for member in batch]
+    def _advance(self, batch: Batch, most: int) -> None:
+        """One stretch of steps. An empty seat repeats another's work, which is then dropped."""
+        began, seated = monotonic(), {row: seat for row, seat in enumerate(batch) if seat}
+        filled = [seat or seated[min(seated)] for seat in batch]
+        trainers, runs = [member.loop.trainer for member, _ in filled], [run for _, run in filled]
         trainer, first, backend = trainers[0], runs[0], trainers[0].loss.backend
         steps = _plain_steps(trainer, first, len(batch))[: 1 if self.callback else most]
         if first.stage not in self.steppers:
@@ -119,7 +122,7 @@ class Ensemble:
             records.append(state.extra)
         table = backend.fetch(backend.xp.stack(records))
 
-        for row, (member, run) in enumerate(batch.items()):
+        for row, (member, run) in seated.items():
             if not np.isfinite(table[:, row]).all():
                 member.is_alone = True  # its own loop will repeat the stretch, and name the fault
                 continue
@@ -130,7 +133,7 @@ class Ensemble:
             member.run = trainers[row].concluded(_taken(row, last, theta, state))
             if says_stop(self._watch(member.loop.progress(member.run, self.started))):
                 member.reason = CALLED_OFF
-        self.pace = max(monotonic() - began, 1e-6) / (len(steps) * len(batch))
+        self.pace = max(monotonic() - began, 1e-6) / (len(steps) * len(seated))
 
     def _alone(self, member: Member) -> Member:
         """Whatever is left to do, such as a quasi-Newton stage, in its share of the time."""
@@ -154,16 +157,22 @@ class Ensemble:
         self.bar.show(fraction, f"seed {progress.seed},", progress)
 
 
-def _batches(waiting: dict[int, Member]) -> list[dict[Member, Run]]:
-    """The runs that are furthest behind, prepared, in batches that suit the cache."""
+def _batches(waiting: dict[int, Member], count: int) -> list[Batch]:
+    """The runs that are furthest behind, prepared, in batches that suit the cache.
+
+    Rounding depends on a batch's size. So each seed always has the same seat in a batch of the same
+    size, whoever else is there, and a run that resumes goes on exactly as it would have.
+    """
     behind = min(member.run.step for member in waiting.values())
-    batches: dict[Any, dict[Member, Run]] = defaultdict(dict)
+    batches: dict[Any, Batch] = {}
     for number, member in waiting.items():
         if member.run.step == behind:
             run: Any = member.loop.trainer.prepared(member.run)
             if size := _batch_size(member.loop.trainer.loss, run):
-                alike = run.stage, run.state.step, run.trust, run.doublings
-                batches[alike, number // size][member] = run
+                group, row = divmod(number, size)
+                key = group, run.stage, run.state.step, run.trust, run.doublings
+                seats = batches.setdefault(key, [None] * min(size, count - group * size))
+                seats[row] = member, run
             else:
                 member.is_alone = True
     return list(batches.values())

@@ -257,8 +257,7 @@ def test_seeds_saved_at_different_steps_catch_up_and_go_on_together(tmp_path, ca
     many(table(), checkpoint=tmp_path / "run.npz", callback=stop, **options)
     calls.clear()
     solutions = many(table(), [*SEEDS, 1], checkpoint=tmp_path / "run.npz", **options)
-    assert calls[-20:] == [(3, 13)] * 20
-    assert sum(shape[0] for shape in calls) == 3 * 40 - 17 - 4
+    assert calls == [(3, 13)] * 40  # no step is taken twice
     assert_alike(solutions, singly(table(), [*SEEDS, 1], **options))
 
 
@@ -292,8 +291,8 @@ def test_no_seeds_one_seed_and_repeated_seeds():
 @pytest.mark.parametrize(
     ("seeds", "options", "message"),
     [
-        (8, {}, r"seeds=range\(64\)"),
-        ([0], {"seed": 1}, "and no seed"),
+        (8, {}, r"range\(64\), not 8"),
+        ([0], {"seed": 1}, "in place of seed"),
         ([0, -1], {}, "each seed must be a whole number"),
         ([0.5], {}, "each seed must be a whole number"),
         ([0], {"optimiser": None}, "Did you mean 'optimizer'"),

@@ -66,6 +66,13 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path, name):
     assert_resumes(name, tmp_path, RUNS[name]())
 
 
+def test_a_seed_that_a_kill_left_behind_the_others_catches_up_exactly(tmp_path):
+    options = SMALL | {"optimizer": mp.Adam(20), "checkpoint": tmp_path / "run.npz"}
+    mp.solve_many(decay(), range(3), **options)
+    (tmp_path / "run-2.npz").unlink()
+    assert_resumes("seeds", tmp_path, RUNS["seeds"]())
+
+
 def test_what_a_kill_during_saving_leaves_is_cleared_away(tmp_path):
     dying = VICTIM.replace("print(flush=True)", "import os; os.fsync = lambda _: os._exit(9)")
     command = [sys.executable, "-c", dying, "inverse", tmp_path / "run.npz"]
