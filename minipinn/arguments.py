@@ -1,12 +1,16 @@
 """The numbers and choices that users pass: how they are checked, and how they are shown."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, fields
+from functools import wraps
+from inspect import signature
 from math import isfinite
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from minipinn.spelling import suggest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,3 +52,16 @@ def require_known(complaint: str, names: Iterable[str], known: Collection[str]) 
     for name in names:
         if name not in known:
             raise ValueError(f"{complaint} {name!r}. {suggest(name, known)}")
+
+
+def suggesting_keywords(function: Function) -> Function:
+    """Answer a wrong keyword with the nearest right one, which Python alone does not."""
+    known = signature(function).parameters
+
+    @wraps(function)
+    def checked(*args: Any, **options: Any) -> Any:
+        for name in options.keys() - known:
+            raise TypeError(f"{function.__name__} has no option {name!r}. {suggest(name, known)}")
+        return function(*args, **options)
+
+    return cast(Function, checked)

@@ -38,6 +38,8 @@ def run(args: argparse.Namespace) -> int:
             print(f"{name:{width}}  {description}")
         return 0
     path = Path(args.problem)
+    if args.problem not in problems.NAMES and Path(f"{path}.py").is_file():
+        path = Path(f"{path}.py")
     if path.suffix or path.parent != Path():
         with problem_file.running(path) as (problem, exact, options):
             return _solve(path.stem, problems.Example(problem, exact, options), args)

@@ -136,10 +136,13 @@ def _componentwise(u: Node, x: Node, count: int) -> Node:
 
 def _along_a_column(u: Node, column: Any, order: int) -> Node:
     """d(u, X[:, j]) is column j of d(u, X), even if u was computed from the whole of X."""
+    if isinstance(column, str):
+        raise TypeError(f"d takes the coordinate itself, not its name; write d(u, {column})")
     if not isinstance(column, Node):
         raise TypeError(
-            "d needs a traced coordinate, but got plain numbers; pass the points as an array of "
-            "floats to the function, and call it through jit, grad or an optimiser's step"
+            "d needs a traced coordinate, but got plain numbers; for a solution's slope, write "
+            "solution.evaluate(lambda u, x: d(u, x), x=...); in a function of your own, take the "
+            "points as an array of floats, and call it through jit, grad or an optimiser's step"
         )
     views = [column]
     while views[0].op in (p.reshape, p.slice_along, p.swap):

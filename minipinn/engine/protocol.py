@@ -66,6 +66,9 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
             "a traced array cannot be changed; build a new one with np.where or np.stack"
         )
 
+    def __call__(self, *args: Any) -> Any:
+        raise TypeError("a traced array is no function; write u for u(x), and at(u, x=1) for u(1)")
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a traced scalar has no length")

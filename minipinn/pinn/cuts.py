@@ -25,6 +25,11 @@ class NothingToDraw(ValueError):
     """The figure is of a known kind, but this solution has nothing to put in it."""
 
 
+def short(value: float) -> str:
+    """Four digits or so, and no exponent for the seconds in a few days."""
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
 def by_axis(columns: Mapping[str, Any]) -> Columns:
     """Split each vector column into its components.
 
@@ -126,7 +131,7 @@ class Cut:
         for name in self.space.shapes:
             axes = [a for a in self.space.ranges if a.partition("[")[0] == name]
             shown = [a for a in axes if a not in self.free and a not in without]
-            values = {a: f"{sign} {self.held[a]:.4g}" for a in shown if a in self.held}
+            values = {a: f"{sign} {short(self.held[a])}" for a in shown if a in self.held}
             others = f"{'other ' * (len(shown) < len(axes))}{name}[i]"
             if len(shown) <= 2:
                 parts += [f"{a} {values[a]}" if a in values else f"all {a}" for a in shown]

@@ -12,7 +12,7 @@ from minipinn.engine.graph import Node, as_node, real
 from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.pinn.scope import Shapes
 from minipinn.regions import Region
-from minipinn.regions.columns import Columns
+from minipinn.regions.columns import Columns, keywords
 
 
 def over_points(
@@ -42,23 +42,27 @@ def over_points(
     if count == 0:
         nowhere = {name: np.zeros((rows, *shapes[name]), dtype) for name in arrays}
         return tree_map(lambda y: np.empty(shape + y.shape[1:], y.dtype), f(nowhere))
-    results, outside = None, 0
+    results, outside, first = None, 0, ""
     for start in range(0, count, rows):
         real_rows = min(rows, count - start)
         index = np.unravel_index(np.minimum(np.arange(start, start + rows), count - 1), grid)
         chunk = _wrapped(
             {name: array[index].astype(float) for name, array in arrays.items()}, domain
         )
-        outside += _count_outside({name: c[:real_rows] for name, c in chunk.items()}, domain)
+        points = {name: column[:real_rows] for name, column in chunk.items()}
+        strays = _outside(points, domain)
+        if strays.any() and not outside:
+            first = keywords({name: column[strays][0] for name, column in points.items()})
+        outside += strays.sum()
         part = f({name: column.astype(dtype) for name, column in chunk.items()})
         if results is None:
             results = tree_map(lambda y: np.empty((count, *y.shape[1:]), y.dtype), part)
         for whole, piece in zip(leaves(results), leaves(part), strict=True):
             whole[start : start + real_rows] = piece[:real_rows]
-    if outside:
+    if outside:  # naming a point also keeps Python from hiding the warning as a repeat
         warn(
             f"{outside:,} of {count:,} points lie outside the domain {domain}, where the solution "
-            "was never trained"
+            f"was never trained; the first is {first}"
         )
     return tree_map(lambda y: y.reshape(shape + y.shape[1:]), results)
 
@@ -84,7 +88,7 @@ def _wrapped(columns: Columns, domain: Region) -> Columns:
     return columns
 
 
-def _count_outside(columns: Columns, domain: Region) -> int:
+def _outside(columns: Columns, domain: Region) -> np.ndarray:
     known = {name: columns[name] for name in domain.coordinates if name in columns}
     if domain.dimension and len(known) == len(domain.coordinates):
         inside = domain.contains(known)
@@ -95,4 +99,4 @@ def _count_outside(columns: Columns, domain: Region) -> int:
                 beyond = np.maximum(low - known[name], known[name] - high) > 1e-9 * (high - low)
                 inside &= ~beyond.reshape(len(inside), -1).any(axis=1)
     gaps = [np.isnan(c).reshape(len(inside), -1).any(axis=1) for c in known.values()]
-    return int(np.sum(~inside & ~np.any(gaps, axis=0)))  # a gap gives NaN, which says enough
+    return ~inside & ~np.any(gaps, axis=0)  # a gap gives NaN, which says enough

@@ -12,7 +12,7 @@ from minipinn import plot as drawing
 from minipinn.engine import sweeps
 from minipinn.engine.graph import Node, in_order, placeholder
 from minipinn.pinn.comparison import beside
-from minipinn.pinn.cuts import TIMES, Cut, NothingToDraw, Space, by_axis, cuts
+from minipinn.pinn.cuts import TIMES, Cut, NothingToDraw, Space, by_axis, cuts, short
 from minipinn.pinn.scope import asked_names, call_by_name
 from minipinn.pinn.tables import match_columns
 from minipinn.plot import Curves, Map, Panel, Series
@@ -28,6 +28,8 @@ VALUE = "the value"  # a table's column of data; no coordinate can have this nam
 
 
 def plot(solution: Solution, kind: str, name: str | None, exact: Any, at: Any, ax: Any) -> Any:
+    if name is None and kind not in KINDS and kind in solution._formulas.values:
+        kind, name = "solution", kind  # as in plot("u")
     single = ax is not None and np.size(ax) == 1
     panels = Figures(solution, exact, at, 1 if single else MAPS).panels(kind, name)
     return drawing.draw(panels[:1] if single else panels, ax)
@@ -166,11 +168,13 @@ class Figures:
             )
 
         def rank(name: str) -> tuple[bool, bool, float]:
-            # A definition made of one field's value, like a hard constraint, goes before it.
+            # A definition made of one field's value goes before it, if it stands in for the field
+            # in every condition: a hard constraint does, and a material's law does not.
             place = float(fields.index(name) if name in fields else len(fields))
             for number, field in enumerate([] if name in fields else fields):
                 blank = {values[field]: placeholder(values[field].shape, values[field].dtype)}
-                if not is_learnt(sweeps.substitute([values[name]], blank)[0]):
+                rest = sweeps.substitute([values[name]], blank)[0]
+                if not is_learnt(rest) and field not in self.solution._asked:
                     place = number - 0.5
             return name not in self.exact, name != "u", place
 
@@ -226,7 +230,10 @@ class Figures:
         first, series, marks = found[0], [], []
         over = [axis for axis in first.held if first.held[axis] != found[-1].held.get(axis)]
         for colour, cut in enumerate(found):
-            x, label = cut.table[cut.free[0]], ", ".join(f"{a} = {cut.held[a]:.4g}" for a in over)
+            x, label = (
+                cut.table[cut.free[0]],
+                ", ".join(f"{a} = {short(cut.held[a])}" for a in over),
+            )
             series.append(Series(x, self._values(name, cut)[0], label, _style(cut), colour))
             if table := self._table(name):
                 rows = cut.rows_of(table)

@@ -26,6 +26,7 @@ SAVING_SHARE = 1 / 20  # of the time, at most
 SOLVED = 1e-18  # when every scaled loss on fresh points is below this,
 PATIENCE = 6  # or when this many looks at them have brought no gain of a tenth.
 ATTEMPTS = 4
+SHORT_PATIENCE = 2  # with a start that is stuck, while a good crude solution waits to be tried
 
 
 class Loop:
@@ -118,7 +119,9 @@ class Loop:
             return run, None
         run = trainer.at_work(run)
         reason = trainer.stage_ended(run) or (self._settled(run) if self.starts.automatic else None)
-        if reason and reason != COMPLETED and may_retry:
+        has_ended = reason and reason != COMPLETED
+        has_better = run.attempt == 0 and self.starts.imitates(attempt=1)
+        if may_retry and (has_ended or (has_better and self._is_level(run, SHORT_PATIENCE))):
             judged = trainer.judged(run)
             if self.outcome.report(judged).unmet:
                 return self._restarted(judged), None
@@ -146,17 +149,25 @@ class Loop:
             self.save_if_due(run)
 
     def _settled(self, run: Run) -> str | None:
-        if run.step % self.trainer.judge_every(run) or not run.best or not run.state:
+        if not run.best or not self._has_just_looked(run):
             return None
         losses = run.best[1][self.trainer.weights(run) > 0]
-        if np.all(losses < SOLVED) and not any(
-            group.is_penalty for group in self.trainer.loss.groups
-        ):
+        has_penalty = any(group.is_penalty for group in self.trainer.loss.groups)
+        if np.all(losses < SOLVED) and not has_penalty:
             return "converged: the residuals on fresh points are negligible"
-        recent, before = run.scores[-PATIENCE:], run.scores[:-PATIENCE]
-        if before and min(recent) > min(before) - 0.1 * abs(min(before)):
+        if self._is_level(run, PATIENCE):
             return "stagnated: the residuals on fresh points have stopped falling"
         return None
+
+    def _has_just_looked(self, run: Run) -> bool:
+        return bool(run.state) and run.step % self.trainer.judge_every(run) == 0
+
+    def _is_level(self, run: Run, looks: int) -> bool:
+        """Whether the last few looks at fresh points have brought no gain of a tenth."""
+        recent, before = run.scores[-looks:], run.scores[:-looks]
+        if not before or not self._has_just_looked(run):
+            return False
+        return min(recent) > min(before) - 0.1 * abs(min(before))
 
     def progress(self, run: Run, started: float) -> Progress:
         now = lambda: self.outcome.solution(replace(run, best=None), "still training", run.step)

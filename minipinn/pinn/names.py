@@ -83,7 +83,8 @@ class Names:
                 raise ValueError(f"{asker} asks for `normal`, which only a boundary or a face has")
             if name not in known:
                 raise ValueError(
-                    f"{asker} asks for {name!r}, which is not defined. {suggest(name, known)}"
+                    f"{asker} asks for {name!r}, which is not defined in the domain, fields, "
+                    f"unknowns or definitions. {suggest(name, known)}"
                 )
 
 

@@ -56,6 +56,7 @@ class Outcome:
             _interior=[n for n, term in problem._terms.items() if term.region == problem.domain],
             _measurements=self._measurements(),
             _rows=min(4096, 4 * min(group.rows for group in self.loss.groups)),
+            _asked=sorted({name for term in problem._terms.values() for name in term.asks()}),
             _net=model.net,
         )
 

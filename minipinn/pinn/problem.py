@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from minipinn.arguments import require_known
-from minipinn.caution import warn
 from minipinn.engine import jit
 from minipinn.pinn.conditions import Condition, Penalty, Term
 from minipinn.pinn.names import Names
 from minipinn.pinn.observations import Measured, Observations
+from minipinn.pinn.placement import warn_if_misplaced
 from minipinn.pinn.scope import Recipes, Scope, opened
 from minipinn.regions import Region, as_region
 from minipinn.regions.columns import real
@@ -146,19 +146,8 @@ class Problem:
                 raise ValueError(
                     f"condition {name!r}: no coordinate {column!r}. {suggest(column, own)}"
                 )
-        self._warn_of_outsiders(name, given.region)
+        warn_if_misplaced(name, given, self.domain)
         return given
-
-    def _warn_of_outsiders(self, name: str, region: Region) -> None:
-        table = region.sample(min(region.size or 64, 10**6))
-        for coordinate, (low, high) in self.domain.bounds.items():
-            if coordinate in table and coordinate not in self.domain.periods:
-                slack, values = 0.01 * (high - low), table[coordinate]
-                if np.any((values < low - slack) | (values > high + slack)):
-                    warn(
-                        f"condition {name!r}: {coordinate} runs from {values.min():g} to "
-                        f"{values.max():g}, beyond the domain; are its units right?"
-                    )
 
 
 def _listed(names: Iterable[str]) -> list[str]:

@@ -155,6 +155,8 @@ def _warn_of_residuals(report: Report, sketch: Sketch, drifted: set[str], jumps:
         if not is_met:
             report.unmet.append(name)
             cure = "Train for longer or with a larger network, or check that the conditions agree."
+            cure += " If the loss is level, this may be a false minimum: give no optimizer and"
+            cure += " more time, so that solve tries other starts."
             cure += " If the measurements are noisy, give them less weight." if measured else ""
             if len(measured) == len(used):  # a regression, with no equation to disagree with
                 cure = "Unless that is noise, add an input, or train longer or a larger network."

@@ -21,6 +21,8 @@ from minipinn.spelling import suggest
 Recipes: TypeAlias = Mapping[str, Callable[["Scope"], Any]]  # how to compute each name
 Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
 
+WITH_NORMAL = "a boundary's points bring theirs, as in evaluate(f, **edge.sample(100))"
+
 current: ContextVar[Scope | None] = ContextVar("scope", default=None)
 
 
@@ -61,7 +63,7 @@ class Scope:
     def __getitem__(self, name: str) -> Any:
         if name not in self.values:
             if name == "normal":
-                raise ValueError("`normal` exists only on the boundary of a region")
+                raise ValueError(f"`normal` exists only on the boundary of a region; {WITH_NORMAL}")
             if name not in self.recipes:
                 known = [n for n in {**self.values, **self.recipes} if n.isidentifier()]
                 raise ValueError(f"unknown name {name!r}. {suggest(name, known)}")
@@ -69,7 +71,13 @@ class Scope:
         return self.values[name]
 
     def call(self, function: Callable[..., Any]) -> Any:
-        return call_by_name(function, self)
+        try:
+            return call_by_name(function, self)
+        except NameError as error:
+            if error.name not in {**self.values, **self.recipes}:
+                raise
+            slip = ValueError(f"{error.name} is used, but not asked for; add it to the arguments")
+            raise slip.with_traceback(error.__traceback__) from None
 
     def per_point(self, value: Any) -> Any:
         """`value` in this scope's precision. One number is repeated for each point."""

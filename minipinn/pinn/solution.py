@@ -20,7 +20,7 @@ from minipinn.pinn.evaluation import over_points
 from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.model import Scales
 from minipinn.pinn.report import Report
-from minipinn.pinn.scope import Scope, opened
+from minipinn.pinn.scope import WITH_NORMAL, Scope, opened
 from minipinn.regions import NORMAL, Region, describe, from_description
 from minipinn.spelling import suggest
 
@@ -52,6 +52,7 @@ class Solution:
     _interior: list[str]  # the conditions that hold on the whole domain
     _measurements: dict[str, list[dict[str, np.ndarray]]]  # by the name of what was measured
     _rows: int  # how many points to predict at once
+    _asked: list[str]  # the names that the conditions speak of
     _net: Any = None  # as given to `solve`; it is code, so a file does not hold it
 
     def __post_init__(self) -> None:
@@ -175,10 +176,11 @@ class Solution:
         strange = [name for name in given if name not in shapes]
         require_known("no coordinate", strange, self._domain.coordinates)
         missing = [name for name in needed if name not in given]
+        if any(name.startswith(NORMAL) for name in missing):
+            raise ValueError(f"a value is needed for the normal; {WITH_NORMAL}")
         if missing or not given:
-            raise ValueError(
-                f"a value is needed for {', '.join(missing or self._domain.coordinates)}"
-            )
+            names = ", ".join(missing or self._domain.coordinates)
+            raise ValueError(f"a value is needed for {names}")
         with threads_for(self._theta.size):
             return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows)
 
@@ -204,6 +206,7 @@ class Solution:
             "interior": self._interior,
             "measurements": self._measurements,
             "rows": self._rows,
+            "asked": self._asked,
         }
 
 
@@ -241,6 +244,7 @@ def _from_data(data: dict[str, Any], primitives: Mapping[str, Any], net: Any = N
         data["interior"],
         data["measurements"],
         min(max(data["rows"], 1), 4096),
+        data.get("asked", []),  # a file may lack it
         net,
     )
     if solution._theta.shape != solution._formulas.theta.shape or not repr(solution):

@@ -7,7 +7,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from minipinn.arguments import require_known, require_whole, require_within
+from minipinn.arguments import require_known, require_whole, require_within, suggesting_keywords
 from minipinn.backend import memory_errors_explained
 from minipinn.backend.threads import threads_for
 from minipinn.optim.base import Optimizer
@@ -24,6 +24,7 @@ DEFAULT_REDRAW = Redraw()
 MOST_SEEDS = 10_000
 
 
+@suggesting_keywords
 @memory_errors_explained()
 def solve(
     problem: Problem,
@@ -97,8 +98,10 @@ def solve_many(problem: Problem, seeds: Iterable[int], **options: Any) -> list[S
     8
     """
     started = monotonic()
-    if not isinstance(seeds, Iterable) or "seed" in options:
-        raise TypeError("solve_many takes seeds, such as seeds=range(64), and no seed")
+    if not isinstance(seeds, Iterable):
+        raise TypeError(f"seeds must be a list of them, such as range(64), not {seeds!r:.40}")
+    if "seed" in options:
+        raise TypeError("solve_many takes seeds, such as seeds=range(64), in place of seed")
     seeds = seeds if isinstance(seeds, Collection) else list(islice(seeds, MOST_SEEDS + 1))
     way_out = "use sweep, which keeps its results in files"
     require_within("the seeds of solve_many", len(seeds), MOST_SEEDS, way_out)

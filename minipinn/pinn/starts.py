@@ -52,19 +52,23 @@ class Starts:
         return other
 
     def theta(self, attempt: int) -> tuple[np.ndarray, bool]:
-        """θ, and whether it is already near a solution, so that Adam would only disturb it.
-
-        In every other attempt, new networks first learn to imitate the crude solution. If it
-        took marching to find that, plain networks would most likely fail, so it goes first.
-        """
+        """θ, and whether it is already near a solution, so that Adam would only disturb it."""
         if attempt == 0 and self.warm is not None:
             return self.warm, self.automatic  # a user's own optimisers all run, in any case
-        model, (_, unknowns, table, marched) = self.sketch.model, self.estimate
+        model, (_, unknowns, table, _) = self.sketch.model, self.estimate
         theta = model.initial_vector([self.seed, 2, attempt], unknowns=unknowns)
-        imitate = attempt % 2 == (0 if marched else 1)
-        if self.automatic and table and imitate:
+        if table and self.imitates(attempt):
             return _imitating(model, theta, table), True
         return theta, False
+
+    def imitates(self, attempt: int) -> bool:
+        """In every other attempt, new networks first learn to imitate a good crude solution.
+
+        If it took marching to find that, plain networks would most likely fail, so it goes first.
+        Otherwise it does not, since all seeds would then agree even where the answer is not unique.
+        """
+        is_its_turn = attempt % 2 == (0 if self.estimate.marched else 1)
+        return self.automatic and bool(self.estimate.table) and is_its_turn
 
 
 def _imitating(model: Model, theta: np.ndarray, table: dict[str, np.ndarray]) -> np.ndarray:

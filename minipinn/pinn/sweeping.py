@@ -46,7 +46,8 @@ def sweep(
     executor    or any `concurrent.futures.Executor`
     primitives  as for `load`
 
-    A run that fails is warned of and left out. The others go on.
+    A run that fails is warned of and left out. The others go on. Solutions that have warnings
+    are kept, and warned of too.
 
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
@@ -81,7 +82,14 @@ def sweep(
     for key, fault in faults.items():
         warn(f"the run {labels[key]} failed, and is left out: {fault}", RuntimeWarning)
     primitives = list(primitives)
-    return {key: _read(file, primitives) for key, file in files.items() if key not in faults}
+    results = {key: _read(file, primitives) for key, file in files.items() if key not in faults}
+    doubted = [key for key, each in results.items() if isinstance(each, Solution) and each.warnings]
+    if doubted:
+        warn(
+            f"{len(doubted)} of {len(results)} solutions have warnings, so print them before you "
+            f"trust them: {', '.join(str(labels[key]) for key in doubted):.300}"
+        )
+    return results
 
 
 def _by_label(name: str, values: Any) -> dict[Any, Any]:

@@ -16,12 +16,20 @@ PANEL_INCHES = (5.0, 3.5)
 PICTURE_PIXELS = 1400  # the width of a saved figure of several columns
 
 
+class SeveralAxes(np.ndarray):
+    """An array of axes. Like one alone it has a `figure`, so the same line saves either."""
+
+    @property
+    def figure(self) -> Any:
+        return self.flat[0].figure
+
+
 def draw(panels: Sequence[Panel], ax: Any = None) -> Any:
     """Draw on `ax`, one for each panel, or on a new figure. Several axes come back as an array."""
     axes = _axes(len(panels), ax)
     for panel, each in zip(panels, axes, strict=True):
         _show(panel, each)
-    return axes[0] if len(axes) == 1 else axes
+    return axes[0] if len(axes) == 1 else axes.view(SeveralAxes)
 
 
 def save(

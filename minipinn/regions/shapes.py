@@ -120,8 +120,9 @@ class Ball(Region):
     (2, (5, 10))
     """
 
-    def __init__(self, radius: float, /, **centre: Any) -> None:
-        self._radius = float(real(radius, "The radius", ndim=0))
+    def __init__(self, radius: float | None = None, /, **centre: Any) -> None:
+        given = centre.pop("radius", None) if radius is None else radius
+        self._radius = float(real(given, "the radius", ndim=0))
         if self._radius <= 0:
             raise ValueError(f"the radius must be positive, not {brief(self._radius)}")
         self._centre = {name: real(value, name, ndim=1) for name, value in centre.items()}

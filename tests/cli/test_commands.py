@@ -127,6 +127,8 @@ def test_a_mistake_takes_one_line(capsys, argv, message):
         (DECAY + "import copy; other = copy.copy(decay)", "several problems (decay, other)"),
         (DECAY + "options = {'point': 9}", "Did you mean 'points'?"),
         (DECAY + "exact = np.exp", "exact must be a dict"),
+        (DECAY + "exact = {'v': lambda t: t}", "p.py: exact: nothing is called 'v'"),
+        (DECAY + "exact = {'u': lambda t: t[9, 9]}", "own/p.py, line 11: IndexError"),
     ],
     ids=lambda text: text[-20:],
 )
@@ -135,6 +137,12 @@ def test_a_fault_in_the_users_file_is_located(capsys, source, message):
     Path("own/p.py").write_text(source)
     Path("own/neighbour.py").write_text("\nmissing")
     assert message in complaint(capsys, "solve", "own/p.py")
+    assert not Path("output").exists()
+
+
+def test_a_files_suffix_may_be_left_off(no_pictures):
+    assert main(["solve", "decay", "--quiet"]) == 0
+    assert mp.load("output/decay/solution.npz").unknowns.keys() == {"step"}
 
 
 def test_a_fault_in_drawing_loses_no_numbers(capsys, monkeypatch):

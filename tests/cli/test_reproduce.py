@@ -70,7 +70,7 @@ def test_the_list_gives_each_id_with_its_claim_and_cost(capsys):
         (["couplednet/fig2"], "Did you mean 'coupled-net/fig2'"),
         (["coupled-net/fig2", "--preset", "full"], "invalid choice"),
         (["coupled-net/fig2", "--output", __file__], "it is a file"),
-        (["coupled-net/fig2", "--jobs", "0"], "one or more"),
+        (["coupled-net/fig2", "--jobs", "0"], "at least 1"),
         ([], "required"),
     ],
 )

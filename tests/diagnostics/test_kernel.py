@@ -67,7 +67,7 @@ def test_neither_chunks_nor_float32_change_the_kernel(monkeypatch):
     ("outputs", "points", "message"),
     [
         (2, [0.0, 1.0], "one number for each point, not 2"),
-        (1, np.zeros(20_000), "20,000 points needs over 2 GB"),
+        (1, np.zeros(20_000), "20,000 points: 3,200,000,000 is over"),
         (1, [np.inf], "finite"),
     ],
 )

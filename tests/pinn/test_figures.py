@@ -239,3 +239,20 @@ def test_mistakes_are_named(rod, call, message):
     with pytest.raises(ValueError, match=message):
         call(rod)
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize(
+    ("condition", "order"), [(lambda T, k: k * T - 1, ["T", "k"]), (lambda k: k - 1, ["k", "T"])]
+)
+def test_a_field_that_the_conditions_speak_of_comes_before_what_is_made_of_it(condition, order):
+    line = mp.Box(x=(0, 1))
+    conditions, law = {"c": Condition(line, condition)}, {"k": lambda T: 1 + T}
+    solution = trained(mp.Problem(line, ["T"], conditions, definitions=law))
+    axes = solution.plot()
+    assert titles(axes) == order and axes.figure is axes[1].figure
+    assert titles(solution.plot("k")) == ["k"]
+
+
+def test_a_day_in_seconds_is_written_without_an_exponent():
+    ax = anything_on(mp.Box(x=(0, 1), t=(0, 86_400))).plot("slices")
+    assert ax.lines[-1].get_label() == "t = 86,400"

@@ -224,14 +224,14 @@ def test_a_second_ctrl_c_raises(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("problem", "options", "difference"),
     [
-        (decay(rate=3), {}, "differs: condition 'ode'\\."),
-        (decay(weight=5), {}, "differs: weight of 'start'\\."),
-        (decay(rate=2 + 1e-8), {}, "differs: condition 'ode'\\."),
+        (decay(rate=3), {}, "differs: condition 'ode';"),
+        (decay(weight=5), {}, "differs: weight of 'start';"),
+        (decay(rate=2 + 1e-8), {}, "differs: condition 'ode';"),
         (heat(), {}, "fields"),
-        (decay(), {"seed": 1}, "differs: seed\\."),
-        (decay(), {"points": 65}, "differs: points\\."),
+        (decay(), {"seed": 1}, "differs: seed;"),
+        (decay(), {"points": 65}, "differs: points;"),
         (decay(), {"net": mp.MLP(8, 2, "sin")}, "differs: net"),
-        (decay(), {"optimizer": mp.Adam(5, 0.5)}, "differs: optimizer 1\\."),
+        (decay(), {"optimizer": mp.Adam(5, 0.5)}, "differs: optimizer 1;"),
     ],
 )
 def test_a_checkpoint_of_another_run_is_refused_and_kept(tmp_path, problem, options, difference):

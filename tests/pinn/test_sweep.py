@@ -18,6 +18,7 @@ from tests.pinn import small
 
 SETTINGS = {"problem": {"decay": small.decay(), "inverse": small.unknown_rate()}, "seed": range(2)}
 OPTIONS = small.quick(20, progress=False)
+barely_trained = pytest.mark.filterwarnings("ignore:.*solutions have warnings")
 
 
 def assert_as_in_a_loop(results):
@@ -33,6 +34,7 @@ def on_threads(function, settings, folder, **options):
         return mp.sweep(function, settings, folder, executor=executor, **options)
 
 
+@barely_trained
 def test_local_processes_take_lambdas(tmp_path):
     train = lambda problem, seed: mp.solve(problem, seed=seed, **OPTIONS)
     assert_as_in_a_loop(mp.sweep(train, SETTINGS, tmp_path, jobs=2))
@@ -43,6 +45,7 @@ def test_any_executor_takes_lambdas(tmp_path):
         assert mp.sweep(lambda x: 2 * x, {"x": [4]}, tmp_path, executor=pool) == {(4,): 8}
 
 
+@barely_trained
 def test_a_cluster_survives_a_worker_killed_in_the_middle_of_a_run(tmp_path):
     marker = tmp_path / "killed"
 
@@ -108,7 +111,7 @@ def test_a_result_that_cannot_be_kept_fails_its_run(result, tmp_path):
         ({"name": "heat"}, {}, "needs a list"),
         ({"seed": 3}, {}, r"such as \[3\]"),
         ([{"seed": 3}], {}, "settings such as"),
-        ({"a": range(400), "b": range(400)}, {}, "160,000 runs"),
+        ({"a": range(400), "b": range(400)}, {}, "160,000 is over"),
         ({}, {"jobs": 0}, "jobs must be"),
         ({}, {"jobs": 2, "scheduler": "address"}, "not both"),
     ],

@@ -1,0 +1,53 @@
+"""Warnings about a condition whose points are not where its author can have meant them to be."""
+
+import numpy as np
+
+from minipinn.caution import warn
+from minipinn.pinn.conditions import Term
+from minipinn.pinn.observations import Measured
+from minipinn.regions import Region
+from minipinn.regions.columns import Columns
+from minipinn.regions.extents import neighbours
+
+SLACK = 0.01  # of each coordinate's range; a sensor's place may have been rounded
+HUDDLED = 0.02  # of the size that a coordinate reaches; minutes for seconds are 1/60
+
+
+def warn_if_misplaced(name: str, term: Term, domain: Region) -> None:
+    table = term.region.sample(min(term.region.size or 64, 10**6))
+    doubts = []
+    for coordinate, (low, high) in domain.bounds.items():
+        if coordinate in table and coordinate not in domain.periods:
+            slack, values = SLACK * (high - low), table[coordinate]
+            span = f"{coordinate} runs from {values.min():g} to {values.max():g}"
+            if np.any((values < low - slack) | (values > high + slack)):
+                doubts.append(f"{span}, beyond the domain; are its units right?")
+            elif isinstance(term, Measured) and _is_huddled(values, low, high):
+                doubts.append(f"{span}, a tiny part of the domain; are its units right?")
+    if not doubts and (share := _share_in_holes(table, domain)):
+        doubts.append(
+            f"{share:.0%} of its points lie outside the domain; for the rim of a hole, write "
+            "domain.boundary(hole)"
+        )
+    for doubt in doubts:
+        warn(f"condition {name!r}: {doubt}")
+
+
+def _is_huddled(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
+    """Whether a series of readings stays near zero, as it would in too large a unit."""
+    reach = np.maximum(abs(low), abs(high))
+    return bool(np.all(abs(values) < HUDDLED * reach)) and len(np.unique(values, axis=0)) >= 5
+
+
+def _share_in_holes(table: Columns, domain: Region) -> float:
+    """Of points that lie within the domain's bounds, the share that it does not come near."""
+    bounds = domain.bounds
+    is_known = all(name in table and name in bounds for name in domain.coordinates)
+    if not is_known or not domain.dimension or domain.periods:
+        return 0.0
+    points = {name: table[name][:1000] for name in bounds}
+    near = domain.contains(points)
+    for moved in neighbours(points, {name: SLACK * (b - a) for name, (a, b) in bounds.items()}):
+        if not near.all():
+            near |= domain.contains(moved)
+    return float(np.mean(~near))
