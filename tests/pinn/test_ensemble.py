@@ -257,7 +257,7 @@ def test_seeds_saved_at_different_steps_catch_up_and_go_on_together(tmp_path, ca
     many(table(), checkpoint=tmp_path / "run.npz", callback=stop, **options)
     calls.clear()
     solutions = many(table(), [*SEEDS, 1], checkpoint=tmp_path / "run.npz", **options)
-    assert calls == [(3, 13)] * 40  # no step is taken twice
+    assert calls == [(3, 13)] * (40 + (10 - 4) + (20 - 17))  # each joins at the next redraw
     assert_alike(solutions, singly(table(), [*SEEDS, 1], **options))
 
 
