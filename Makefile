@@ -50,6 +50,7 @@ bench: .venv-peers/installed
 	.venv-peers/$(BIN)/python -m benchmarks.step 2
 	.venv-peers/$(BIN)/python -m benchmarks.race
 	.venv-peers/$(BIN)/python -m benchmarks.scaling
+	.venv-peers/$(BIN)/python -m benchmarks.limits
 	.venv-peers/$(BIN)/python -m benchmarks.launches
 	.venv-peers/$(BIN)/python -m benchmarks.many_seeds
 	.venv-peers/$(BIN)/python -m benchmarks.page

@@ -14,6 +14,7 @@ from nbclient import NotebookClient
 from minipinn.classroom import catalogue, check, handouts
 from minipinn.cli import main
 
+COUNT = sum(name.startswith("02-") for name in catalogue.ids())
 ID = "02-dual-product"
 RIGHT = "def multiply(a, b):\n    return a[0] * b[0], a[1] * b[0] + a[0] * b[1]\n"
 WRONG = "def multiply(a, b):\n    return a[0] * b[0], a[1] * b[1]\n"
@@ -32,7 +33,7 @@ def test_a_student_copies_works_and_checks(tmp_path, capsys):
     assert run("copy", folder, "--chapter", 2) == 0
     assert {path.stem for path in folder.iterdir()} == {*catalogue.ids(2), "test_answers"}
     assert run("check", folder) == 1
-    assert "0 of 3 passed" in capsys.readouterr().out
+    assert f"0 of {COUNT} passed" in capsys.readouterr().out
 
     (folder / f"{ID}.py").write_text(WRONG + "print('thinking')", encoding="utf-8")
     assert run("check", folder, "Dual_Product") == 1
@@ -45,7 +46,7 @@ def test_a_student_copies_works_and_checks(tmp_path, capsys):
     assert run("copy", folder, "--chapter", 2) == 0  # and it overwrites nothing
     assert run("copy", folder, "--chapter", 2, "--notebooks") == 0  # nor do new stubs hide work
     assert run("check", folder) == 0
-    assert "3 of 3 passed" in capsys.readouterr().out
+    assert f"{COUNT} of {COUNT} passed" in capsys.readouterr().out
 
 
 def test_pytest_runs_the_same_check(tmp_path):
@@ -53,7 +54,7 @@ def test_pytest_runs_the_same_check(tmp_path):
     (tmp_path / f"{ID}.py").write_text(RIGHT, encoding="utf-8")
     command = [sys.executable, "-m", "pytest", "-q"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "2 failed, 1 passed" in done.stdout
+    assert f"{COUNT - 1} failed, 1 passed" in done.stdout
 
 
 def test_so_does_a_notebook():
@@ -131,7 +132,7 @@ def test_each_accident_costs_one_answer_and_nothing_else(tmp_path, monkeypatch, 
     with open("marks.csv", encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert list(rows[0]) == ["student", "exercise", "result", "detail"]
-    assert len(rows) == 3 * len(CLASS)
+    assert len(rows) == COUNT * len(CLASS)
     sheet = {(row["student"], row["exercise"]): row for row in rows}
     for student, (_, _, result) in CLASS.items():
         student = f"'{student}" if student in ("=1+1", "007") else student

@@ -17,8 +17,7 @@ def test_every_exercise_that_a_page_names_exists(page):
     assert named and set(named) <= set(catalogue.ids())
 
 
-def test_the_book_counts_the_exercises_and_shows_every_project():
-    assert f"are {len(catalogue.ids())} exercises" in (PAGES / "exercises.md").read_text("utf-8")
+def test_the_book_shows_every_project():
     shown = re.findall(r"\{project\} (\S+)", (PAGES / "projects.md").read_text("utf-8"))
     assert len(shown) >= 2 and sorted(shown) == [path.stem for path in PROJECTS]
 

@@ -15,7 +15,8 @@ from tests.nn.by_hand import NETWORKS, difference_jacobian, normal, shaken
 
 X = normal(3, 2)
 NETS = {
-    **{network.__name__: network(6, 6 if network is mp.PirateNet else 3) for network in NETWORKS},
+    **{kind.__name__: kind(6, 3) for kind in (mp.MLP, mp.ResNet, mp.ModifiedMLP, mp.CoupledNet)},
+    "PirateNet": mp.PirateNet(6, 6),
     "unlifted": mp.PirateNet(6, 6, lift=False),
     "unpermuted": mp.CoupledNet(6, 3, permute=False),
     "embedded": mp.ModifiedMLP(6, 2, embedding=mp.Periodic([None, 2.0], then=mp.Fourier())),
