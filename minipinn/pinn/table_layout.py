@@ -97,7 +97,7 @@ def find_table(lines: list[str]) -> tuple[str, Row, Iterator[Row]]:
     (';', Row(line=2, cells=['t', 'u']), [Row(line=4, cells=['0', '1,5'])])
     """
     top = lines[:SAMPLE_LINES]
-    if declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', top[0]):
+    if declared := re.fullmatch(r'"?sep=([^"])"?[,;\s]*', top[0]):
         separator, top[0] = declared[1], ""
     else:
         separator = max(SEPARATORS, key=lambda candidate: _merit(top, candidate))
@@ -109,8 +109,8 @@ def find_table(lines: list[str]) -> tuple[str, Row, Iterator[Row]]:
             f"no header{where}. Put a row of names, such as 't,u', above the numbers, "
             "and start any title that holds a number with '# '."
         )
-    rows = _check_quotes(_split(lines, separator))
-    return separator, header, _fit_to_header(rows, header)
+    rows = _fit_to_header(_check_quotes(_split(lines, separator)), header)
+    return separator, Row(header.line, header.cells[: _reach(header.cells) + 1]), rows
 
 
 def _split(lines: list[str], separator: str) -> Iterator[Row]:
@@ -128,8 +128,11 @@ def _split(lines: list[str], separator: str) -> Iterator[Row]:
             if any(cells := [cell.strip() for cell in padded]):
                 yield Row(number, cells)
             number = reader.line_num + 1  # A quoted cell may span lines.
-    except csv.Error as error:
-        raise ValueError(f"line {number}: {error}. Is a quotation mark left open?") from None
+    except csv.Error:
+        raise ValueError(
+            f"line {number}: a cell has over {csv.field_size_limit():,} characters. Is a "
+            "quotation mark left open?"
+        ) from None
 
 
 def _check_quotes(rows: Iterable[Row]) -> Iterator[Row]:
@@ -142,18 +145,23 @@ def _check_quotes(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _fit_to_header(rows: Iterable[Row], header: Row) -> Iterator[Row]:
-    """The rows below the header. Only empty, unnamed columns at the end may come and go."""
+    """The rows below the header. Unnamed columns at the end hold only notes, and may come and go.
+
+    They are joined into one, since padding each row to a very wide header would fill the memory.
+    """
     width, named = len(header.cells), _reach(header.cells)
     for line, cells in rows:
         if line <= header.line or cells == header.cells:  # Loggers repeat it when they restart.
             continue
-        if len(cells) < named or any(cells[width:]):
+        notes = cells[named:]
+        if len(cells) < named or any(cells[width:]) or any(map(is_number, notes)):
             raise ValueError(
                 f"line {line}: {len(cells)} cell(s), starting with {cells[0][:40]!r}, but the "
                 f"header on line {header.line} has {named}. Give each row one cell a column, "
                 f"with decimal points if commas separate them. {TITLE_HINT.format(header.line)}"
             )
-        yield Row(line, cells if len(cells) == width else (cells + [""] * width)[:width])
+        cells[named:] = [" ".join(notes).strip()] if width > named else []
+        yield Row(line, cells)
 
 
 def _reach(cells: list[str]) -> int:
@@ -177,8 +185,9 @@ def _merit(lines: list[str], separator: str) -> tuple[int, ...]:
     width = max(map(len, data), default=0)
     if width < 2 and separator in "\t;":  # Or the two numbers "1,5" would pass as one.
         return (-1,)
+    named = _reach(header.cells) if header else 0
     fits = header is not None and all(
-        _reach(cells) <= len(header.cells) and _reach(header.cells) <= len(cells)
+        _reach(cells) <= len(header.cells) and named <= len(cells)
         for line, cells in rows
         if line > header.line
     )
@@ -249,7 +258,8 @@ def _find_header(lines: list[str], rows: list[Row]) -> Row | None:
 
     # "Cooling test, run A" covers two columns as well as "t,T" does, but reads as a title.
     if any(" " in parse_heading(cell)[0] for cell in header.cells):
-        rivals = (row for row in plain if coverage(row) == coverage(header))
+        best = coverage(header)
+        rivals = (row for row in plain if coverage(row) == best)
         header = next((row for row in rivals if _are_symbols(row.cells)), header)
 
     # Straight under a full row of data, a row without numbers is bad data and no header.

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from itertools import islice
 from keyword import iskeyword
 from typing import NoReturn, TextIO
 from unicodedata import normalize
@@ -25,6 +26,7 @@ from minipinn.pinn.table_layout import (
 from minipinn.spelling import suggest
 
 MAX_BYTES = 500_000_000
+BLOCK = 2**16  # characters
 
 # 1,234 and 1.234 have two readings. Any other number with a mark, such as 0,25, has only one.
 _TWO_READINGS = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -63,6 +65,8 @@ def read_csv(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
         columns = _parse(_read_lines(path))
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
+    except MemoryError:
+        raise ValueError(f"{os.fspath(path)}: too large for memory. Thin or split it.") from None
     columns.file = os.fspath(path)
     return columns
 
@@ -73,7 +77,9 @@ def _read_lines(path: str | os.PathLike[str]) -> list[str]:
         raise too_large
     # Digits are ASCII in every common encoding, so a replaced byte costs at most a "°" or a "µ".
     with open(path, encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(MAX_BYTES + 1)
+        # In blocks, because `read` sets aside as much memory as it is asked for.
+        blocks = iter(lambda: file.read(BLOCK), "")
+        text = "".join(islice(blocks, MAX_BYTES // BLOCK + 1))
     if len(text) > MAX_BYTES:  # A pipe has no size to ask for.
         raise too_large
     if "\0" in text:
@@ -113,8 +119,8 @@ def _parse(text_lines: list[str]) -> _Columns:
                 first = values.index(None)
                 text[name] = f"line {lines[first]} has {cells[first][:40]!r}"
         elif name:
-            _refuse_bad_cells(name, cells, values, lines, header.line)
-            _refuse_two_readings(name, cells, lines, _decimal_marks(cells) or file_marks)
+            _refuse_bad_cells(name[:40], cells, values, lines, header.line)
+            _refuse_two_readings(name[:40], cells, lines, _decimal_marks(cells) or file_marks)
             parts.setdefault(name, {})[index] = np.array(values, dtype=np.float64)
         elif not (parts or text) and all(map(str.isdigit, cells)):
             continue  # Unnamed row numbers in front are the index that pandas and R write.
@@ -193,9 +199,10 @@ def _gather(name: str, components: dict[int | None, np.ndarray]) -> np.ndarray:
     """The column `name`, or the columns `name[0]`, `name[1]`, ... side by side."""
     if set(components) == {None}:
         return components[None]
-    if set(components) != set(range(len(components))):
-        found = [name if index is None else f"{name}[{index}]" for index in components]
-        raise ValueError(f"the columns {found} must be numbered from 0 with none missing.")
+    if missing := set(range(len(components))) - set(components):
+        raise ValueError(
+            f"the columns {name[:40]!r} must be numbered from 0, but none is [{min(missing)}]."
+        )
     return np.stack([components[index] for index in range(len(components))], axis=1)
 
 

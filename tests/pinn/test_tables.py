@@ -1,13 +1,16 @@
 import io
 import pickle
+import tracemalloc
 import zipfile
+from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from minipinn.pinn import tables
+from minipinn.pinn import table_layout, tables
 from minipinn.pinn.tables import match_columns, read_csv, write_csv
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -175,7 +178,10 @@ def test_small_files(read, content, expected):
         ("Rod test\n1,5\n2,7\n", "line 2: 2 cell"),
         ("t,,u\n1,2,3\n", "'2' is in column 2"),
         (",u\n0.5,1\n", "'0.5' is in column 1"),
-        ("x[0],x[2]\n1,2\n", "numbered from 0"),
+        ("t,u,,\n1,2,,3\n", "line 2: 4 cell"),
+        ("t,u,,\n1,2\n1,2,,Total\n", "line 3: 'Total'"),
+        ('sep="\nt"u\n1"2\n', "no column of numbers"),
+        ("x[0],x[2]\n1,2\n", r"'x' must be numbered from 0, but none is \[1\]"),
         ("x,x[0]\n1,2\n", "numbered from 0"),
         ('t,note\n1,"open\n2,shut\n', "line 2: a quotation mark"),
         ("probe,u\na,1\nb,2\nTotal,3\n", "line 4: 'Total'"),
@@ -188,6 +194,40 @@ def test_errors_are_one_line_and_name_the_file(read, content, message):
         read(content)
     assert "data.csv: " in str(caught.value)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("t," + "u" * 5000 + "\n1,2\n3,oops", "is not a number"),
+        ("t;" + "u" * 5000 + "\n1;1,234", "may have a thousands separator"),
+        (",".join(f"x[{n + 1}]" for n in range(500)) + "\n" + "1," * 500, "numbered from 0"),
+        ("t,u\n" + "1,2\n" * 600 + '"' + "3" * 200_000, "line 602: a cell has over 131,072"),
+    ],
+    ids=["name", "name and mark", "components", "cell"],
+)
+def test_errors_stay_short_whatever_is_long(read, tmp_path, content, message):
+    with pytest.raises(ValueError, match=message) as caught:
+        read(content)
+    assert len(str(caught.value)) < len(str(tmp_path)) + 250
+
+
+@pytest.mark.parametrize("rest", ["1,2\n" * 400, "a b,c\n" * 400 + "1,2\n"], ids=["rows", "titles"])
+def test_a_wide_first_row_is_not_paid_for_in_every_other(read, monkeypatch, rest):
+    widths, reach = [], table_layout._reach
+    monkeypatch.setattr(table_layout, "_reach", lambda row: widths.append(len(row)) or reach(row))
+    tracemalloc.start()
+    with suppress(ValueError):
+        read("a b,c" + "," * 5000 + "\n" + rest)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert sum(widths) < 50 * 5000 and peak < 400 * 5000
+
+
+def test_running_out_of_memory_names_the_file(read, monkeypatch):
+    monkeypatch.setattr(tables, "find_table", Mock(side_effect=MemoryError))
+    with pytest.raises(ValueError, match=r"data\.csv: too large for memory"):
+        read(CLEAN)
 
 
 def test_workbook_missing_file_and_oversized_file(tmp_path, monkeypatch):
