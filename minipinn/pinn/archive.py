@@ -7,21 +7,21 @@ array in the tree is stored as a member of its own, and the tree names it.
 import glob
 import json
 import os
+import re
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
 from math import prod
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 from uuid import uuid4
 
 import numpy as np
-from numpy.lib import format as npy
 
 from minipinn.backend import backend_of, is_array
 from minipinn.engine.tree import Tree
+from minipinn.pinn.forms import is_whole, require_form
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -30,6 +30,13 @@ VERSION = 1
 MAX_BYTES = 2**31  # the largest checkpoint of a dense optimiser takes 0.8 GB
 MAX_HEADER_BYTES = 2**27
 MAX_INFLATION = 100  # we store members as they are, but a user may have compressed the file
+MAX_AXES = 30  # NumPy broadcasts at most 32, and a batch adds one
+
+DTYPES = {np.dtype(code).str[1:]: np.dtype(code) for code in "?bhiqBHIQefdg"}  # such as "f8"
+# What `np.save` writes in front of an array of real numbers, after ten bytes that mark the format.
+NPY_HEADER = re.compile(
+    r"{'descr': '([<>|])(\w+)', 'fortran_order': (True|False), 'shape': \(([\d, ]{0,200})\), } *\n"
+)
 
 
 def write(path: PathLike, content: dict[str, Tree]) -> None:
@@ -81,42 +88,72 @@ def reading(path: PathLike) -> Iterator[dict[str, Tree]]:
     """The file's content. Whatever fails while the block makes sense of it names the file."""
     with open(path, "rb") as file:
         try:
-            with zipfile.ZipFile(file) as members:
-                content = _read(members, os.fstat(file.fileno()).st_size)
-            yield content
+            yield _content(_unzip(file))
         except Refused as error:
             raise ValueError(f"{path}: {error}") from None
-        except Exception as error:  # damage can surface as almost any kind of error
-            raise ValueError(f"{path}: not a minipinn file, or a damaged one ({error})") from error
+        except MemoryError:
+            raise ValueError(f"{path}: too large for memory") from None
+        except Exception as error:  # a block that does not check its content may raise anything
+            cause = "nested too deeply" if isinstance(error, RecursionError) else str(error)
+            cause = " ".join(cause[:300].split())  # it may quote the file, at any length
+            raise ValueError(f"{path}: not a minipinn file, or a damaged one ({cause})") from error
 
 
-def _read(members: zipfile.ZipFile, size: int) -> dict[str, Tree]:
-    total = sum(member.file_size for member in members.infolist())
-    if total > min(MAX_BYTES, MAX_INFLATION * size):
-        raise Refused(f"too large: it would unpack to {total:,} bytes")
-    if members.getinfo("header.npy").file_size > MAX_HEADER_BYTES:
+def _unzip(file: BinaryIO) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(file) as zipped:
+            members = zipped.infolist()
+            total = sum(member.file_size for member in members)
+            if total > min(MAX_BYTES, MAX_INFLATION * os.fstat(file.fileno()).st_size):
+                raise Refused(f"too large: it would unpack to {total:,} bytes")
+            # A member may understate its size. With these two methods, `read` can stop there.
+            if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                raise Refused("damaged, or compressed by another method than deflate")
+            return {m.filename: zipped.open(m).read(m.file_size) for m in members}
+    except (Refused, MemoryError):
+        raise
+    except Exception as error:  # zipfile and zlib have many kinds of error, for this one cause
+        raise ValueError("it does not unpack as a zip archive") from error
+
+
+def _content(members: dict[str, bytes]) -> dict[str, Tree]:
+    if len(members.get("header.npy", b"")) > MAX_HEADER_BYTES:
         raise Refused(f"too large: its header is over {MAX_HEADER_BYTES:,} bytes")
-    header = json.loads(_array(members, "header").tobytes())
-    if header["format"] != FORMAT or header["version"] < 1:
-        raise ValueError("another format")
+    text = _take_array("header", members).tobytes()
+    try:
+        header = json.loads(text)
+    except ValueError as error:
+        raise ValueError("its header is not JSON") from error
+    require_form(header, {"format": lambda name: name == FORMAT, "version": is_whole}, "header")
     if header["version"] > VERSION:
         raise Refused(
             f"it has format version {header['version']}, newer than the version {VERSION} that "
             "this minipinn reads; upgrade minipinn"
         )
-    names = [name.removesuffix(".npy") for name in members.namelist()]
-    return _decode(header["content"], {name: _array(members, name) for name in names})
+    require_form(header, {"version": lambda n: n >= 1, "content": {"dict": list}}, "header")
+    return _decode(header["content"], members)
 
 
-def _array(members: zipfile.ZipFile, name: str) -> np.ndarray:
-    """`np.load` would allocate whatever size a member claims. This takes the bytes that exist."""
-    data = BytesIO(members.read(f"{name}.npy"))
-    npy.read_magic(data)
-    shape, fortran, dtype = npy.read_array_header_1_0(data)
-    flat = np.frombuffer(data.getbuffer()[data.tell() :], dtype)
-    if dtype.kind not in "biuf" or flat.size != prod(shape):
-        raise ValueError(f"array {name} is not what it claims")
-    return flat.reshape(shape, order="F" if fortran else "C")
+def _take_array(name: str, members: dict[str, bytes]) -> np.ndarray:
+    """`np.load` would allocate whatever size a member claims. This takes the bytes that exist.
+
+    The member is removed, or a small file could name one array a million times.
+    """
+    data = members.pop(f"{name}.npy", None)
+    if data is None:
+        raise ValueError(f"array {name[:40]!r} is missing, or is used twice")
+    start = 10 + int.from_bytes(data[8:10], "little")
+    found = NPY_HEADER.fullmatch(data[10:start].decode("latin-1"))
+    if not data.startswith(b"\x93NUMPY\x01") or not found or found[2] not in DTYPES:
+        raise ValueError(f"{name[:40]!r} is not an array of real numbers")
+    dtype, shape = DTYPES[found[2]], [int(length) for length in re.findall(r"\d+", found[4])]
+    is_possible = len(shape) <= MAX_AXES and prod(filter(None, shape)) <= MAX_BYTES
+    if not is_possible or prod(shape) * dtype.itemsize != len(data) - start:
+        raise ValueError(f"array {name[:40]!r} is not what it claims")
+    flat = np.frombuffer(
+        data, dtype.newbyteorder(">" if found[1] == ">" else "<"), offset=start
+    ).astype(dtype)
+    return flat.reshape(shape, order="F" if found[3] == "True" else "C")
 
 
 def _encode(tree: Tree, arrays: dict[str, Any]) -> Any:
@@ -133,14 +170,20 @@ def _encode(tree: Tree, arrays: dict[str, Any]) -> Any:
     return tree
 
 
-def _decode(data: Any, arrays: dict[str, np.ndarray]) -> Tree:
+def _decode(data: Any, members: dict[str, bytes]) -> Tree:
     match data:
-        case {"array": name}:
-            return arrays[name][()]
-        case {"dict": pairs}:
-            return dict(_decode(pairs, arrays))
-        case {"tuple": items}:
-            return tuple(_decode(items, arrays))
+        case {"array": str(name)}:
+            return _take_array(name, members)[()]
+        case {"dict": list(pairs)}:
+            pairs = _decode(pairs, members)
+            try:
+                return dict(pairs)
+            except (TypeError, ValueError):
+                raise ValueError("a dict in its header is not pairs of key and value") from None
+        case {"tuple": list(items)}:
+            return tuple(_decode(items, members))
+        case dict():
+            raise ValueError(f"its header has an unknown object, {data!r:.40}")
         case list():
-            return [_decode(item, arrays) for item in data]
+            return [_decode(item, members) for item in data]
     return data

@@ -6,6 +6,7 @@ differentiate, to stand inside another problem's condition, and to be saved.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,16 @@ from minipinn.engine import sweeps
 from minipinn.engine.derivative import derivative_mode
 from minipinn.engine.families import cast
 from minipinn.engine.graph import CONSTANT, INPUT, Node, as_node, in_order, placeholder
-from minipinn.engine.interpreter import interpret
 from minipinn.engine.pointwise import mixing
 from minipinn.engine.tree import leaves
 from minipinn.pinn.archive import Refused
 from minipinn.pinn.conditions import Condition
+from minipinn.pinn.forms import require_form
 from minipinn.pinn.model import Model
 from minipinn.pinn.problem import PROBE_POINTS
+from minipinn.pinn.saved_nodes import rebuild
 from minipinn.pinn.scope import opened, stand_ins
 
-SETTINGS = {"axis", "axes", "shape", "span", "length", "dtype"}
 MAX_ELEMENTS = 2**28  # in all the nodes of a loaded graph, at one point
 
 
@@ -99,29 +100,27 @@ class Formulas:
 
     @classmethod
     def from_data(cls, data: dict[str, Any], custom: Mapping[str, Any]) -> "Formulas":
-        """Only primitives are looked up, by name, so nothing in the data is ever executed."""
+        """Undo `to_data`. A graph that does not fit together fails here, and not later."""
+        data = {"hidden": {}} | data  # the earliest files have none
+        is_dtype = lambda name: isinstance(name, str) and name in ("float32", "float64")
+        require_form(data, {"dtype": is_dtype, "nodes": [list]}, "formulas")
         nodes: list[Node] = []
+        elements = 0
         for entry in data["nodes"]:
-            match entry:
-                case ["constant", value]:
-                    nodes.append(as_node(value))
-                case ["input", shape]:
-                    nodes.append(
-                        placeholder(shape, {"float32": "f4", "float64": "f8"}[data["dtype"]])
-                    )
-                case ["custom", name, *_] if name not in custom:
-                    raise Refused(
-                        f"it uses a primitive of your own, {name!r}; pass it to load, as "
-                        "primitives=[...]"
-                    )
-                case [kind, name, args, settings] if settings.keys() <= SETTINGS:
-                    op = (custom if kind == "custom" else p.BY_NAME)[name]
-                    nodes.append(op.node(*[nodes[number] for number in args], **settings))
-                case _:
-                    raise ValueError("an unknown kind of node")
-        if sum(abs(node.size) for node in nodes) > MAX_ELEMENTS:
-            raise Refused(f"too large: its graph has over {MAX_ELEMENTS:,} elements at one point")
-        formulas = cls(
+            nodes.append(rebuild(entry, nodes, data["dtype"], custom))
+            elements += prod(filter(None, nodes[-1].shape))  # an empty axis must not hide the rest
+            if elements > MAX_ELEMENTS:
+                raise Refused(f"too large: its graph has over {MAX_ELEMENTS:,} elements")
+
+        is_node = lambda n: type(n) is int and 0 <= n < len(nodes)
+        is_row = lambda n: is_node(n) and nodes[n].shape[:1] == (1,)
+        form = {"theta": is_node, "inputs": {str: is_row}, "values": {str: is_row}}
+        form |= {"conditions": {str: [is_row]}, "hidden": {str: [is_node]}}
+        require_form(data, form, "formulas")
+        named = [data["theta"], *data["inputs"].values()]
+        if sorted(named) != [number for number, node in enumerate(nodes) if node.op is INPUT]:
+            raise ValueError("each input of its graph must be the parameters or one column")
+        return cls(
             nodes[data["theta"]],
             {name: nodes[number] for name, number in data["inputs"].items()},
             {name: nodes[number] for name, number in data["values"].items()},
@@ -130,10 +129,6 @@ class Formulas:
                 for part in ("conditions", "hidden")
             ),
         )
-        # Run it once, so that a graph that does not fit together fails here and not later.
-        given = [formulas.theta, *formulas.inputs.values()]
-        interpret(formulas._outputs(), {x: np.zeros(x.shape, x.dtype) for x in given})
-        return formulas
 
     def _outputs(self) -> list[Node]:
         return leaves([self.values, self.conditions, self.hidden])

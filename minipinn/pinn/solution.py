@@ -17,6 +17,7 @@ from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.pinn import archive, figures
 from minipinn.pinn.comparison import beside
 from minipinn.pinn.evaluation import over_points
+from minipinn.pinn.forms import SAVED_SOLUTION, require_form
 from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.model import Scales
 from minipinn.pinn.report import Report
@@ -225,11 +226,14 @@ def load(path: archive.PathLike, primitives: Iterable[Any] | Mapping[str, Any] =
     if not all(isinstance(op, Custom) for op in primitives.values()):
         raise TypeError("primitives must be made with minipinn.elementwise")
     with archive.reading(path) as content:
-        return _from_data(content["solution"], primitives)
+        require_form(content, {"solution": SAVED_SOLUTION}, "content")
+        solution = _from_data(content["solution"], primitives)
+        _require_agreement(solution)
+    return solution
 
 
 def _from_data(data: dict[str, Any], primitives: Mapping[str, Any], net: Any = None) -> Solution:
-    solution = Solution(
+    return Solution(
         data["params"],
         data["unknowns"],
         data["history"],
@@ -238,8 +242,8 @@ def _from_data(data: dict[str, Any], primitives: Mapping[str, Any], net: Any = N
         data["fields"],
         Formulas.from_data(data["formulas"], primitives),
         data["theta"],
-        Scales(**data["scales"]),
-        Report(**data["report"]),
+        Scales(*[data["scales"][name] for name in Scales._fields]),
+        Report(*[data["report"][name] for name in Report._fields]),
         data["points"],
         data["interior"],
         data["measurements"],
@@ -247,6 +251,17 @@ def _from_data(data: dict[str, Any], primitives: Mapping[str, Any], net: Any = N
         data.get("asked", []),  # a file may lack it
         net,
     )
-    if solution._theta.shape != solution._formulas.theta.shape or not repr(solution):
+
+
+def _require_agreement(solution: Solution) -> None:
+    """Parts of a file that each have the right form may still contradict one another."""
+    formulas, theta, report = solution._formulas, solution._theta, solution._report
+    if (theta.shape, theta.dtype) != (formulas.theta.shape, formulas.theta.dtype):
         raise ValueError("its parameters do not fit its graph")
-    return solution
+    if not solution._fields or not formulas.values.keys() >= set(solution._fields):
+        raise ValueError("its fields do not fit its graph")
+    columns = {name: node.shape[1:] for name, node in formulas.inputs.items()}
+    if not columns.items() >= solution._domain.coordinates.items():
+        raise ValueError("its domain does not fit its graph")
+    if report.training.keys() != report.fresh.keys():
+        raise ValueError("its report lacks a residual")

@@ -3,8 +3,10 @@
 import errno
 import io
 import json
+import math
 import os
 import pickle
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -14,7 +16,14 @@ from scipy.special import erf as scipy_erf
 
 import minipinn as mp
 from minipinn import d
+from minipinn.engine import sweeps
+from minipinn.engine.graph import as_node, placeholder
+from minipinn.engine.tree import leaves
+from minipinn.engine.values import variables
 from minipinn.pinn import archive
+from minipinn.pinn.formulas import Formulas
+from tests.engine.cases import CASES
+from tests.fuzz.containers import as_npy, zipped
 from tests.pinn.small import LINE, assert_identical, brief, decay, heat, only, quick, unknown_rate
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -87,23 +96,20 @@ def test_the_file_of_version_1_still_opens_and_resumes(tmp_path):
     assert len(resumed.history["step"]) == 45
 
 
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.npz")), ids=lambda path: path.name)
+def test_every_sample_loads(path):
+    assert np.isfinite(mp.load(path).predict(x=0.5)["u"])
+
+
 VERSION_1 = {"net": mp.MLP(2, 1), "points": 16, "redraw": mp.Redraw(every=20)}
 
 
-def rewritten(path, change):
+def rewritten(path, change, method=zipfile.ZIP_DEFLATED):
     """The same file, after `change(members)` on its members' bytes."""
     with zipfile.ZipFile(path) as file:
         members = {name: file.read(name) for name in file.namelist()}
     change(members)
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as file:
-        for name, data in members.items():
-            file.writestr(name, data)
-
-
-def as_npy(array):
-    data = io.BytesIO()
-    np.save(data, array)
-    return data.getvalue()
+    path.write_bytes(zipped(members.items(), method))
 
 
 def in_header(old, new):
@@ -113,6 +119,18 @@ def in_header(old, new):
         members["header.npy"] = as_npy(np.frombuffer(text.replace(old, new), np.uint8))
 
     return lambda path: rewritten(path, change)
+
+
+def with_part(*keys, value):
+    def damage(path):
+        with archive.reading(path) as content:
+            part = content["solution"]
+        for key in keys[:-1]:
+            part = part[key]
+        part[keys[-1]] = value
+        archive.write(path, content)
+
+    return damage
 
 
 def claiming_terabytes(members):
@@ -134,13 +152,98 @@ def claiming_terabytes(members):
         (in_header(b'["input",[1]]', b'["input",[1000000000000]]'), "too large|damaged"),
         (lambda path: rewritten(path, claiming_terabytes), "not what it claims"),
         (lambda path: rewritten(path, lambda m: m.update({"a0.npy": bytes(10**8)})), "too large"),
-        (lambda p: rewritten(p, lambda m: m.update({"a0.npy": as_npy(np.array([{}]))})), "damaged"),
+        (lambda p: rewritten(p, lambda m: m.update({"a0.npy": as_npy(np.array([{}]))})), "real"),
+        (lambda path: rewritten(path, lambda m: m.pop("a0.npy")), "'a0' is missing"),
+        (lambda path: rewritten(path, len, zipfile.ZIP_BZIP2), "another method"),
+        (in_header(b'"a1"', b'"a0"'), "used twice"),
+        (in_header(b'"version":1', b'"version":"1"'), "version cannot be '1'"),
+        (in_header(b'"version":1', b'"version"'), "not JSON"),
+        (in_header(b'"u"', b"[" * 5000 + b"]" * 5000), "nested too deeply"),
+        (in_header(b'"stop_reason"', b"[]"), "not pairs"),
+        (in_header(b'"stop_reason"', b'"stop"'), "solution lacks stop_reason"),
+        (with_part("rows", value=2.5), "rows cannot be 2.5"),
+        (with_part("report", "fresh", "pde", value=10**400), "fresh → pde cannot be"),
+        (with_part("report", "training", value={}), "lacks a residual"),
+        (with_part("fields", value=["v"]), "fields do not fit"),
+        (with_part("theta", value=np.zeros(3)), "parameters do not fit"),
+        (with_part("domain", value=mp.regions.describe(mp.Box(y=(0, 1)))), "domain does not fit"),
+        (with_part("formulas", "values", "u", value=-1), "u cannot be -1"),
+        (with_part("formulas", "inputs", value={}), "each input"),
     ],
 )
 def test_a_bad_file_gives_one_error_that_names_it(saved, damage, message):
     damage(saved)
     with pytest.raises(ValueError, match=rf"heat\.npz: .*({message})"):
         mp.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        (["call", "constant", [1], {}], "no primitive"),
+        (["call", "tanh", [-1], {}], "earlier nodes"),
+        (["call", "add", [1], {}], "add cannot take"),
+        (["call", "where", [1, 1, 1], {}], "where cannot take"),
+        (["call", "tanh", [1], {"dtype": "object"}], "settings"),
+        (["call", "cast", [1], {"dtype": "object"}], "settings"),
+        (["call", "sum", [1], {"axis": 0}], "settings"),
+        (["call", "slice", [1], {"axis": -1, "span": ("0); f(", 1, 1)}], "settings"),
+        (["call", "reshape", [1], {"shape": (-1,)}], "settings"),
+        (["call", "reshape", [1], {"shape": (2,)}], "reshape cannot take"),
+        (["call", "pad", [1], {"axis": -1, "span": (0, 2, 1), "length": 3}], "pad cannot take"),
+        (["call", "take", [1, 2], {"axis": -1}], "take cannot take"),
+        (["call", "matmul", [1, 1], {}], "matmul cannot take"),
+        (["input", [0, 2**40]], "too large"),
+    ],
+)
+def test_a_node_that_tracing_could_not_have_made_is_refused(node, message):
+    nodes = [["input", [3]], ["input", [1]], ["constant", np.array([1])], node]
+    with pytest.raises(ValueError, match=message):
+        Formulas.from_data({"dtype": "float64", "nodes": nodes}, {})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_node_that_tracing_makes_is_accepted(dtype):
+    for case in CASES:
+        theta = placeholder((100,), dtype)
+        with variables([theta[: x.size].reshape(x.shape) for x in case.arrays()]) as inputs:
+            outputs = [1.0 * as_node(y) for y in leaves(case.function(*inputs))]
+        outputs += sweeps.reverse(outputs, outputs, [theta])
+        outputs += sweeps.forward(outputs, {theta: theta})
+        outputs += sweeps.batch(outputs, {theta: np.stack([theta, -theta])}, 2)
+        formulas = Formulas(theta, {}, {}, {}, {"all": outputs})
+        again = Formulas.from_data(formulas.to_data(), {})
+        assert [y.shape for y in again.hidden["all"]] == [y.shape for y in outputs]
+
+
+@pytest.mark.cpu_only("math.log takes no array of a GPU")
+def test_a_formula_need_not_be_defined_at_zero(tmp_path):
+    far, log = mp.Box(x=(10, 12)), mp.elementwise(np.vectorize(math.log), lambda x, y: 1 / x)
+    made = solve(only(lambda u, x: u - log(x), far, far), **brief())
+    made.save(tmp_path / "a")
+    assert mp.load(tmp_path / "a", [log]).evaluate("c", x=11.5) == made.evaluate("c", x=11.5)
+
+
+def test_a_member_that_understates_its_size_is_not_unpacked(tmp_path):
+    data = bytearray(zipped([("header.npy", bytes(10**7))], zipfile.ZIP_DEFLATED))
+    size = data.rindex(b"PK\x01\x02") + 24
+    data[size : size + 4] = (100).to_bytes(4, "little")
+    (tmp_path / "a").write_bytes(data)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="does not unpack"):
+        mp.load(tmp_path / "a")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**6
+
+
+def test_arrays_of_any_order_and_real_dtype_survive(tmp_path):
+    table = np.arange(6).reshape(2, 3)
+    arrays = [table.T, table.astype(">f4"), table > 2, table[:0], np.uint8(7), np.longdouble(1)]
+    archive.write(tmp_path / "a", {"arrays": arrays})
+    with archive.reading(tmp_path / "a") as content:
+        mp.tree_map(np.testing.assert_array_equal, content["arrays"], arrays)
+    assert content["arrays"][0].flags.writeable
 
 
 def test_the_header_states_the_format(saved):

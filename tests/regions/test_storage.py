@@ -97,18 +97,31 @@ def nested(depth):
         {"kind": "points", "coordinates": [["x", [[0, 1], [2]]]]},
         {"kind": "polygon", "coordinates": [["x", [0] * 10**4], ["y", [0] * 10**4]]},
         box(),
-        box(["x"]),
-        box([1, [0, 1]]),
         box(["x", [1, 0]]),
         box(["x", [0, None]]),
         box(["x", [0, 10**400]]),
-        box(["x", [-1e308, 1e308]]),
         box(["x", 0], ["x", 1]),
-        box(["x", [0, 1]], periodic=[["x"]]),
-        nested(5000),
     ],
     ids=lambda _: "",
 )
 def test_nonsense_is_refused(data):
     with pytest.raises(ValueError, match="Not a valid description"):
+        from_description(data)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ({"kind": np.ones(2)}, "no kind"),
+        (box(["x"]), "a name and a value"),
+        (box([1, [0, 1]]), "a name and a value"),
+        (box(["x", [0, 1]], periodic=[["x"]]), "not given by name"),
+        (box(["x", [-1e308, 1e308]]), "too large"),
+        ({"kind": "points", "coordinates": [["x", [0, 1]], ["y", 0]]}, "must be a list"),
+        (nested(5000), "nested too deeply"),
+    ],
+    ids=lambda _: "",
+)
+def test_the_cause_is_named(data, cause):
+    with pytest.raises(ValueError, match=cause):
         from_description(data)
