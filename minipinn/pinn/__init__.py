@@ -5,7 +5,7 @@ scaling    sketch, crude, marching, scaling, starts
 training   plan, model, loss, squares, sampling, weighting, training, history, loop, ensemble,
            progress
 results    outcome, report, solution, formulas, evaluation; figures and cuts draw them
-files      archive, checkpoint
+files      archive, checkpoint; forms and saved_nodes check what is read
 many runs  sweeping, workers
 """
 
