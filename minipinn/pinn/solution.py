@@ -84,7 +84,7 @@ class Solution:
         needs = {name: formulas.needs([node]) for name, node in formulas.values.items()}
         names = tuple(name for name in needs if set(needs[name]) <= coordinates.keys())
         fallback = needs[self._fields[0]] if set(names).isdisjoint(self._fields) else []
-        return self._run(lambda columns: self._predict(names, columns), coordinates, fallback)
+        return self._run_formulas(partial(self._predict, names), coordinates, fallback)
 
     def evaluate(self, expression: str | Callable[..., Any], /, **coordinates: Any) -> Any:
         """A function of the problem's names, such as `lambda u, x: d(u, x)`, at these points.
@@ -100,7 +100,7 @@ class Solution:
             raise ValueError(f"no formula for {expression!r}. {suggest(expression, outputs)}")
         chosen = outputs[expression]
         f = jit(lambda columns: formulas.on(chosen, self._theta, columns))
-        results = self._run(f, coordinates, formulas.needs(chosen))
+        results = self._run_formulas(f, coordinates, formulas.needs(chosen))
         return results[0] if len(results) == 1 else tuple(results)
 
     def error(self, exact: Mapping[str, Any]) -> dict[str, float]:
@@ -184,6 +184,12 @@ class Solution:
             raise ValueError(f"a value is needed for {names}")
         with threads_for(self._theta.size):
             return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows)
+
+    def _run_formulas(self, f: Any, given: dict[str, Any], needed: Iterable[str]) -> Tree:
+        try:
+            return self._run(f, given, needed)
+        except IndexError as error:  # it depends on the points, so `load` cannot foresee it
+            raise ValueError("a formula computes an index that is out of range here") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         """So that it can travel to a worker and back. Nodes and compiled programs cannot."""

@@ -224,6 +224,17 @@ def test_a_formula_need_not_be_defined_at_zero(tmp_path):
     assert mp.load(tmp_path / "a", [log]).evaluate("c", x=11.5) == made.evaluate("c", x=11.5)
 
 
+@pytest.mark.cpu_only("a GPU wraps a computed index that is out of range")
+def test_a_computed_index_out_of_range_is_named(tmp_path):
+    pick = mp.vmap(lambda row: row[row[0].astype(int)])
+    problem = only(lambda w: w, definitions={"w": lambda u, x: pick(np.stack([x, u], axis=1))})
+    solve(problem, **brief(0)).save(tmp_path / "a")
+    loaded = mp.load(tmp_path / "a")
+    for use in (loaded.predict, lambda x: loaded.evaluate("c", x=x)):
+        with pytest.raises(ValueError, match="index that is out of range"):
+            use(x=5.0)
+
+
 def test_a_member_that_understates_its_size_is_not_unpacked(tmp_path):
     data = bytearray(zipped([("header.npy", bytes(10**7))], zipfile.ZIP_DEFLATED))
     size = data.rindex(b"PK\x01\x02") + 24
