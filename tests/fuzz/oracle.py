@@ -28,17 +28,19 @@ def outcome(action, path):
         try:
             action(path)
         except Exception as error:
-            _judge(error)
+            _judge(error, path.parent)
             return "refused"
     return "read"
 
 
-def _judge(error):
-    message, cause = str(error), error
+def _judge(error, folder):
+    # The folder's random name could hold a cause's text, such as "0", by chance.
+    message, cause = str(error).replace(str(folder), ""), error
     while cause is not None:
         is_ours, place = _origin(cause)
         # Our handler may translate another library's error, but not merely pass its text on.
-        shows = cause is error or (str(cause) and str(cause) in message)
+        text = str(cause).replace(str(folder), "")
+        shows = cause is error or (text and text in message)
         if isinstance(cause, MemoryError | Warning) or (shows and not is_ours):
             raise Fault(f"{type(cause).__name__} under {place}", message)
         cause = cause.__context__
