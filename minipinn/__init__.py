@@ -57,12 +57,12 @@ from minipinn.pinn import (
     hidden,
     integral,
     load,
-    read_csv,
     solve,
     solve_many,
     sweep,
 )
 from minipinn.regions import Ball, Box, Gaussian, Points, Polygon
+from minipinn.tables import read_csv
 
 __all__ = [
     "LBFGS",

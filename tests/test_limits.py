@@ -11,6 +11,7 @@ import pytest
 import minipinn as mp
 from minipinn import diagnostics
 from minipinn.engine import graph
+from minipinn.pinn import archive
 from tests.pinn.small import brief, decay, only
 
 PAGE = Path(__file__).parents[1] / "book" / "reference" / "limits.md"
@@ -57,6 +58,17 @@ def test_a_refusal_states_the_books_limit_and_the_way_out(name):
         assert tracemalloc.get_traced_memory()[1] < 2e7
     finally:
         tracemalloc.stop()
+
+
+def test_files_past_their_limits_are_refused_unread_and_unwritten(tmp_path):
+    with open(path := tmp_path / "large", "wb") as file:
+        file.truncate(500_000_001)
+    with pytest.raises(ValueError, match=f"limit of {stated_limit('data file')}; keep fewer rows"):
+        mp.read_csv(path)
+    path.unlink()
+    with pytest.raises(ValueError, match=f"{stated_limit('saved file')}.*; use a smaller network"):
+        archive.write(path, {"matrix": np.broadcast_to(0.0, (20_000, 20_000))})
+    assert not path.exists()
 
 
 def test_a_limit_itself_is_allowed():

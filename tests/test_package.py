@@ -12,7 +12,7 @@ import minipinn as mp
 PACKAGE = Path(mp.__file__).parent
 ORDER = [
     "spelling", "arguments", "caution", "backend", "engine", "nn", "optim", "regions", "plot",
-    "pinn", "diagnostics", "problems", "papers", "classroom", "cli",
+    "tables", "pinn", "diagnostics", "problems", "papers", "classroom", "cli",
 ]  # fmt: skip
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE]
 

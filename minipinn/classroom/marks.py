@@ -9,7 +9,7 @@ from pathlib import Path
 from minipinn.classroom.checking import Outcome
 from minipinn.classroom.limits import Limits, mark
 from minipinn.classroom.submissions import files_in, is_clutter
-from minipinn.pinn.tables import as_text
+from minipinn.tables import as_text
 
 COLUMNS = ("student", "exercise", "result", "detail")
 

@@ -7,8 +7,9 @@ from typing import Any
 from minipinn.cli import results
 from minipinn.cli.training import add_training_flags, train_and_write
 from minipinn.nn import MLP
-from minipinn.pinn import Solution, fit, read_csv
-from minipinn.pinn.table_layout import parse_heading
+from minipinn.pinn import Solution, fit
+from minipinn.tables import read_csv
+from minipinn.tables.layout import parse_heading
 
 
 def add_to(commands: Any) -> None:

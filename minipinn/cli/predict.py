@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.pinn import Solution, load
-from minipinn.pinn.tables import match_columns, read_csv, write_csv
+from minipinn.tables import match_columns, read_csv, write_csv
 
 
 def add_to(commands: Any) -> None:

@@ -11,7 +11,7 @@ from minipinn.pinn import Solution
 from minipinn.pinn.archive import prepare_folder
 from minipinn.pinn.cuts import NothingToDraw
 from minipinn.pinn.figures import KINDS, Figures
-from minipinn.pinn.tables import write_csv
+from minipinn.tables import write_csv
 
 SOLUTION, HISTORY, OVERVIEW = "solution.npz", "history.csv", "solution.png"
 PICTURES = {kind: "fields.png" if kind == "solution" else f"{kind}.png" for kind in KINDS}

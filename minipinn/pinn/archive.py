@@ -8,7 +8,6 @@ import glob
 import json
 import os
 import re
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,7 +45,10 @@ def write(path: PathLike, content: dict[str, Tree]) -> None:
     text = json.dumps(header, separators=(",", ":")).encode()
     total = len(text) + sum(array.nbytes for array in arrays.values())
     if total > MAX_BYTES or len(text) > MAX_HEADER_BYTES:
-        raise ValueError(f"{path}: {total:,} bytes is more than `load` would read back")
+        raise ValueError(
+            f"{path}: {total:,} bytes is more than `load` reads back ({MAX_BYTES:,}, of which "
+            f"{MAX_HEADER_BYTES:,} for the graph); use a smaller network, or LBFGS in a checkpoint"
+        )
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{uuid4().hex[:8]}.part")
     try:
@@ -73,7 +75,9 @@ def prepare_folder(folder: Path) -> None:
     """Make the folder, and find out now rather than after training if it cannot be written."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        probe = folder / f".{uuid4().hex}"  # on Windows, `tempfile` tries again and again
+        probe.touch()
+        probe.unlink()
     except OSError as error:
         reason = "it is a file" if folder.is_file() else error.strerror
         raise ValueError(f"cannot write to the folder {folder}: {reason}") from None
@@ -105,7 +109,10 @@ def _unzip(file: BinaryIO) -> dict[str, bytes]:
             members = zipped.infolist()
             total = sum(member.file_size for member in members)
             if total > min(MAX_BYTES, MAX_INFLATION * os.fstat(file.fileno()).st_size):
-                raise Refused(f"too large: it would unpack to {total:,} bytes")
+                raise Refused(
+                    f"too large: it would unpack to {total:,} bytes, and the limit is "
+                    f"{MAX_BYTES:,}, or {MAX_INFLATION} times its size; store it uncompressed"
+                )
             # A member may understate its size. With these two methods, `read` can stop there.
             if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
                 raise Refused("damaged, or compressed by another method than deflate")

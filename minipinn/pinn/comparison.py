@@ -8,10 +8,10 @@ import numpy as np
 from minipinn.arguments import require_known
 from minipinn.engine.graph import real
 from minipinn.pinn.scope import asked_names, call_by_name
-from minipinn.pinn.tables import match_columns
 from minipinn.regions import Region
 from minipinn.regions.columns import Columns
 from minipinn.spelling import suggest
+from minipinn.tables import match_columns
 
 if TYPE_CHECKING:
     from minipinn.pinn.solution import Solution

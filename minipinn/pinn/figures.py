@@ -14,10 +14,10 @@ from minipinn.engine.graph import Node, in_order, placeholder
 from minipinn.pinn.comparison import beside
 from minipinn.pinn.cuts import TIMES, Cut, NothingToDraw, Space, by_axis, cuts, short
 from minipinn.pinn.scope import asked_names, call_by_name
-from minipinn.pinn.tables import match_columns
 from minipinn.plot import Curves, Map, Panel, Series
 from minipinn.regions.columns import Columns, length, take
 from minipinn.spelling import suggest
+from minipinn.tables import match_columns
 
 if TYPE_CHECKING:
     from minipinn.pinn.solution import Solution

@@ -11,10 +11,10 @@ from minipinn.pinn.observations import Observations
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.solving import solve
-from minipinn.pinn.tables import as_name, match_columns
 from minipinn.regions import Box, Points
 from minipinn.regions.columns import align, real
 from minipinn.spelling import suggest
+from minipinn.tables import as_name, match_columns
 
 
 def fit(

@@ -13,8 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.engine.tree import leaves
-
 
 def require_form(value: Any, form: Any, where: str) -> None:
     """Raise a ValueError that leads to the first part of `value` that does not fit.
@@ -51,33 +49,3 @@ def is_number(value: Any) -> bool:
 
 def is_vector(value: Any) -> bool:
     return is_numbers(value) and np.ndim(value) == 1
-
-
-# The domain and the formulas are checked further as they are rebuilt.
-SAVED_SOLUTION = {
-    "params": {str: lambda tree: all(map(is_numbers, leaves(tree)))},
-    "unknowns": {str: is_numbers},
-    "history": {"step": is_vector, "loss": {str: is_vector}, "unknowns": {str: is_numbers}},
-    "stop_reason": str,
-    "domain": dict,
-    "fields": [str],
-    "formulas": dict,
-    "theta": is_vector,
-    "scales": {
-        "offsets": {str: is_number},
-        "sizes": {str: is_numbers},
-        "residuals": {str: [is_number]},
-    },
-    "report": {
-        "training": {str: is_number},
-        "fresh": {str: is_number},
-        "relative": {str: is_number},
-        "unmet": [str],
-        "warnings": [str],
-        "networks": {str: str},
-    },
-    "points": {str: {str: np.ndarray}},
-    "interior": [str],
-    "measurements": {str: [{str: np.ndarray}]},
-    "rows": int,
-}

@@ -11,10 +11,10 @@ from minipinn.arguments import require_positive
 from minipinn.caution import warn
 from minipinn.pinn.conditions import Term, Weight, require_weight
 from minipinn.pinn.scope import Scope, Shapes
-from minipinn.pinn.tables import match_columns
 from minipinn.regions import Points, Region
 from minipinn.regions.columns import align, real
 from minipinn.spelling import suggest
+from minipinn.tables import match_columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,6 @@ from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.pinn import archive, figures
 from minipinn.pinn.comparison import beside
 from minipinn.pinn.evaluation import over_points
-from minipinn.pinn.forms import SAVED_SOLUTION, require_form
 from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.model import Scales
 from minipinn.pinn.report import Report
@@ -195,7 +194,7 @@ class Solution:
         """So that it can travel to a worker and back. Nodes and compiled programs cannot."""
         used = (node.op for node in in_order(self._formulas._outputs()))
         own = {op.name: op for op in used if isinstance(op, Custom)}
-        return _from_data, (self._to_data(), own, self._net)
+        return from_data, (self._to_data(), own, self._net)
 
     def _to_data(self) -> dict[str, Any]:
         return {
@@ -222,23 +221,7 @@ def _values(formulas: Formulas, theta: Any, names: Iterable[str], columns: Any) 
     return dict(zip(names, outputs, strict=True))
 
 
-def load(path: archive.PathLike, primitives: Iterable[Any] | Mapping[str, Any] = ()) -> Solution:
-    """Read a saved solution, or the best so far in a checkpoint. Nothing in the file is executed.
-
-    `primitives` lists those made with `elementwise`, if the problem used any.
-    """
-    if not isinstance(primitives, Mapping):
-        primitives = {getattr(op, "name", ""): op for op in primitives}
-    if not all(isinstance(op, Custom) for op in primitives.values()):
-        raise TypeError("primitives must be made with minipinn.elementwise")
-    with archive.reading(path) as content:
-        require_form(content, {"solution": SAVED_SOLUTION}, "content")
-        solution = _from_data(content["solution"], primitives)
-        _require_agreement(solution)
-    return solution
-
-
-def _from_data(data: dict[str, Any], primitives: Mapping[str, Any], net: Any = None) -> Solution:
+def from_data(data: dict[str, Any], primitives: Mapping[str, Any], net: Any = None) -> Solution:
     return Solution(
         data["params"],
         data["unknowns"],
@@ -254,20 +237,6 @@ def _from_data(data: dict[str, Any], primitives: Mapping[str, Any], net: Any = N
         data["interior"],
         data["measurements"],
         min(max(data["rows"], 1), 4096),
-        data.get("asked", []),  # a file may lack it
+        data["asked"],
         net,
     )
-
-
-def _require_agreement(solution: Solution) -> None:
-    """Parts of a file that each have the right form may still contradict one another."""
-    formulas, theta, report = solution._formulas, solution._theta, solution._report
-    if (theta.shape, theta.dtype) != (formulas.theta.shape, formulas.theta.dtype):
-        raise ValueError("its parameters do not fit its graph")
-    if not solution._fields or not formulas.values.keys() >= set(solution._fields):
-        raise ValueError("its fields do not fit its graph")
-    columns = {name: node.shape[1:] for name, node in formulas.inputs.items()}
-    if not columns.items() >= solution._domain.coordinates.items():
-        raise ValueError("its domain does not fit its graph")
-    if report.training.keys() != report.fresh.keys():
-        raise ValueError("its report lacks a residual")

@@ -18,8 +18,9 @@ from minipinn.arguments import require_within
 from minipinn.caution import warn
 from minipinn.engine.tree import leaves
 from minipinn.pinn import archive
+from minipinn.pinn.loading import by_name, solution_in
 from minipinn.pinn.loop import INTERRUPTED
-from minipinn.pinn.solution import Solution, load
+from minipinn.pinn.solution import Solution
 from minipinn.pinn.workers import finishing, workers
 
 MOST_RUNS = 100_000
@@ -58,6 +59,7 @@ def sweep(
         raise ValueError("give an executor, or jobs or a scheduler, but not both")
     if not callable(function) or not isinstance(settings, Mapping):
         raise TypeError("sweep takes a function, and then settings such as {'seed': range(3)}")
+    custom = by_name(primitives)
     axes = {name: _by_label(name, values) for name, values in settings.items()}
     require_within("the runs of a sweep", prod(map(len, axes.values())), MOST_RUNS, "split it")
     labels = {key: dict(zip(axes, key, strict=True)) for key in product(*axes.values())}
@@ -81,8 +83,7 @@ def sweep(
                     _keep(result, labels[key], files[key])
     for key, fault in faults.items():
         warn(f"the run {labels[key]} failed, and is left out: {fault}", RuntimeWarning)
-    primitives = list(primitives)
-    results = {key: _read(file, primitives) for key, file in files.items() if key not in faults}
+    results = {key: _read(file, custom) for key, file in files.items() if key not in faults}
     doubted = [key for key, each in results.items() if isinstance(each, Solution) and each.warnings]
     if doubted:
         warn(
@@ -135,8 +136,6 @@ def _keep(result: Any, labels: dict[str, Any], file: Path) -> None:
     archive.write(file, content | {"setting": labels})
 
 
-def _read(file: Path, primitives: list[Any]) -> Any:
+def _read(file: Path, custom: Mapping[str, Any]) -> Any:
     with archive.reading(file) as content:
-        if "solution" not in content:
-            return content["result"]
-    return load(file, primitives)
+        return solution_in(content, custom) if "solution" in content else content["result"]

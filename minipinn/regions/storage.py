@@ -53,12 +53,12 @@ def from_description(data: Any) -> Region:
         with np.errstate(over="raise", invalid="raise"):
             return _read(data)
     except ArithmeticError:
-        fault = "its numbers are too large."
+        fault = "its numbers are too large"
     except RecursionError:
-        fault = "it is nested too deeply."
+        fault = "it is nested too deeply"
     except (ValueError, TypeError) as error:
         fault = str(error)
-    raise ValueError(f"Not a valid description of a region: {fault}")
+    raise ValueError(f"not a valid description of a region: {fault}")
 
 
 def _storable(region: Region) -> Region:
@@ -141,18 +141,18 @@ def _read(data: Any) -> Region:
             return Product(_read(left), _read(right))
         case {"kind": "box", "coordinates": [*pairs], "periodic": [*periodic]}:
             if not all(isinstance(name, str) for name in periodic):
-                raise ValueError("a periodic coordinate is not given by name.")
+                raise ValueError("a periodic coordinate is not given by name")
             return _box(_named(pairs), periodic)
         case {"kind": "ball", "coordinates": [*pairs], "radius": radius}:
             return Ball(radius, **_named(pairs))
         case {"kind": "polygon", "coordinates": [[_, [*xs]], _] as pairs}:
             if len(xs) > MOST_VERTICES:
-                raise ValueError("the polygon has too many vertices.")
+                raise ValueError("the polygon has too many vertices")
             return Polygon(**_named(pairs))
         case {"kind": "points", "coordinates": [*pairs]}:
             # Points would repeat a lone number in every row, which could fill the memory.
             if not all(isinstance(column, list) for column in _named(pairs).values()):
-                raise ValueError("each column of points must be a list.")
+                raise ValueError("each column of points must be a list")
             return Points(**_named(pairs))
         case {"kind": "gaussian", "coordinates": [*pairs]}:
             return Gaussian(**_named(pairs))
@@ -161,8 +161,8 @@ def _read(data: Any) -> Region:
 
 def _named(pairs: Any) -> dict[str, Any]:
     if not all(isinstance(p, list) and len(p) == 2 and isinstance(p[0], str) for p in pairs):
-        raise ValueError("each coordinate must be a name and a value.")
+        raise ValueError("each coordinate must be a name and a value")
     values = dict(pairs)
     if len(values) < len(pairs):
-        raise ValueError("a coordinate is listed twice.")
+        raise ValueError("a coordinate is listed twice")
     return values

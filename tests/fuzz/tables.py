@@ -8,10 +8,21 @@ import minipinn as mp
 from tests.fuzz.oracle import TEXTS, Fault
 from tests.fuzz.raw_bytes import damaged
 
-SAMPLES = Path(__file__).parents[1] / "pinn" / "samples"
+SAMPLES = Path(__file__).parents[1] / "tables" / "samples"
 NUMBERS = "0 -1 +.5 1. 1e5 1e999 1e-999 −2 1,5 1,234 1.234 1,234.5 1'000 1_2 0x1f ١٢ １.５ ² (1.5)"
 WORDS = "nan inf NA #N/A #DIV/0! #1 Total t T x x[0] x[1] x[٣] x[999999999] s °C [K] 1/s % - 12:30"
-CELLS = [*NUMBERS.split(), *WORDS.split(), *TEXTS, "", " ", "t (s)", "Unnamed: 0", "'=1", '"a\nb"']
+CELLS = [
+    *NUMBERS.split(),
+    *WORDS.split(),
+    *TEXTS,
+    "",
+    " ",
+    "t (s)",
+    "Unnamed: 0",
+    "'=1",
+    '"a\nb"',
+]
+CELLS += ["t / s", "#NV", "#N/D"]
 SIGNS = [*"\"',;\t \n\r#()[]:=.-e1|\\\0\x0c\x1c\x85\xa0\u2028\ufeff", "\r\n", '""', "# "]
 LINES = ["", "# t u", "Rod test", "Rate: 10", "Run 3, rod A", '"# a', "#", '"', "s,m,K,W", "1 2"]
 LINES += [f"sep={sign}" for sign in SIGNS]

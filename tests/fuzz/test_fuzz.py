@@ -7,7 +7,8 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from minipinn.pinn import archive, tables
+from minipinn.pinn import archive
+from minipinn.tables import reading, write_csv
 from tests.fuzz.oracle import CANARY, Fault, outcome
 from tests.fuzz.run import READERS, trials
 
@@ -36,10 +37,10 @@ def hide_a_key_error(path):
 @pytest.mark.parametrize(
     ("action", "kind"),
     [
-        (lambda path: tables._gather("x", None), "TypeError under tables.py"),
+        (lambda path: reading._gather("x", None), "TypeError under reading.py"),
         (lambda path: np.ones(2) + np.ones(3), "ValueError under no line of ours"),
         (lambda path: np.log(0.0), "RuntimeWarning"),
-        (lambda path: tables.write_csv(path, {"u" * 5000: [1j]}), "not one short line"),
+        (lambda path: write_csv(path, {"u" * 5000: [1j]}), "not one short line"),
         (hide_a_key_error, "KeyError"),
         (lambda path: eval("1"), "event compile"),
         (unpickle, "event pickle"),

@@ -7,7 +7,7 @@ import pytest
 
 import minipinn as mp
 from minipinn.pinn.figures import Figures
-from minipinn.pinn.tables import as_name, match_columns
+from minipinn.tables import as_name, match_columns
 from tests.pinn.small import LINE, ROD, assert_identical, decay, unknown_rate
 
 Z = np.linspace(0, 1, 40)

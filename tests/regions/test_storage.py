@@ -105,7 +105,7 @@ def nested(depth):
     ids=lambda _: "",
 )
 def test_nonsense_is_refused(data):
-    with pytest.raises(ValueError, match="Not a valid description"):
+    with pytest.raises(ValueError, match="not a valid description"):
         from_description(data)
 
 

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from minipinn.pinn import table_layout, tables
-from minipinn.pinn.tables import match_columns, read_csv, write_csv
+from minipinn.tables import layout, match_columns, read_csv, reading, write_csv
 
 SAMPLES = Path(__file__).parent / "samples"
 nan = np.nan
@@ -67,6 +66,7 @@ WAYS_TO_SAVE = {
     "title": "Rod test; 14 March, 2025\n" + CLEAN,
     "title from a spreadsheet": "Rod test,,,\n,,,\n" + CLEAN,
     "title with more commas": "a,b,c,d,e,f\n" + CLEAN,
+    "title with a number in its last cell": "Versuch 3,Säule A,Mai,2026\n" + CLEAN,
     "metadata": "Operator: Ann\nRate:,10\nSerial,123456789\n" + CLEAN,
     "group names": "Where,,What,\n" + CLEAN,
     "comments": '# one two three four\n# a,"b\n' + each_line("{}\n#0.5,1,2,3"),
@@ -76,6 +76,8 @@ WAYS_TO_SAVE = {
     "units row": "t,x,T,flux\ns,mm,°C,W/m²\n" + BODY,
     "bracketed units row": "t,x,T,flux\n[ticks],(cubits),,-\n" + BODY,
     "units in header": "t (s),x[m],T [°C],flux (W/(m m))\n" + BODY,
+    "units after a slash": "t / s,x / mm,T / °C,flux / (W/m²)\n" + BODY,
+    "translated gaps": CLEAN.replace(",,", ",#NV,").replace(",\n", ",#N/D\n"),
     "stray bytes": ("Prüfung\nt,x,T [°C],flux\ns,µm,°C,W/m²\n" + BODY).encode("cp1252"),
     "unicode minus": CLEAN.replace("-", "−"),
     "named gaps": CLEAN.replace(",,", ",#N/A,").replace(",\n", ",NaN\n"),
@@ -121,6 +123,8 @@ def test_savetxt(tmp_path, delimiter, header):
         ("Cooling test, run 3\nt,T\n1,2\n", {"t": [1], "T": [2]}),
         ("Title,\nt,u\n1,\n", {"t": [1], "u": [nan]}),
         ("t,u\n#N/A,1\n2,3\n", {"t": [nan, 2], "u": [1, 3]}),
+        ("t,u\n#N/D,1\n#NV,3\n", {"t": [nan, nan], "u": [1, 3]}),
+        ("u / u0,u\n1,2\n", {"u / u0": [1], "u": [2]}),
         ("t,u\nNA,NA\n2,3\n", {"t": [nan, 2], "u": [nan, 3]}),
         ("t,u\nN/A,N/A\n2,3\n", {"t": [nan, 2], "u": [nan, 3]}),
         ("Run 3 of the rod\nt u\n1 2\n", {"t": [1], "u": [2]}),
@@ -149,7 +153,7 @@ def test_small_files(read, content, expected):
         ("t,u\noops,1\n2,3\n", "line 2, column 't': 'oops' is not a number"),
         ("t,u\nbad,worse\n2,3\n", "line 2, column 't': 'bad'"),
         ("time,heat\na,b\n2,3\n", "line 2, column 'time': 'a'"),
-        ("Rod test, run A\ntime,heat\n2,3\n", "If line 1 is a title .* start it with '# '"),
+        ("Rod test, run A\ntime,heat\n2,3\n", "if line 1 is a title .* start it with '# '"),
         ("t,u\ns,ERR\n2,3\n", "line 2, column 't': 's'"),
         ("t,u\n1s,2m\n2,3\n", "line 2, column 't': '1s'"),
         ("u\noops\n2\n", "line 2, column 'u': 'oops'"),
@@ -160,6 +164,7 @@ def test_small_files(read, content, expected):
         ("Probe name,u\n\nleft,ERR\nright,1\n", "line 3, column 'u': 'ERR'"),
         ("date,u\n2025-03-14,-\n2025-03-15,1\n", "line 2, column 'u': '-'"),
         ("t,u\n#DIV/0!,1\n2,3\n", "line 2, column 't': '#DIV/0!'"),
+        ("t,u\n1,2\n#¡VALOR!,1\n", "line 3, column 't': '#¡VALOR!'"),
         ("Title\r\n\r\nt,u\r\n1,2\r\n3,4x\r\n", "line 5, column 'u': '4x'"),
         ('note,u\n"a\nb",1\nc,x\n', "line 4, column 'u': 'x'"),
         ("t,u\n1,-inf\n", "line 2, column 'u': '-inf' is infinite"),
@@ -186,7 +191,7 @@ def test_small_files(read, content, expected):
         ('t,note\n1,"open\n2,shut\n', "line 2: a quotation mark"),
         ("probe,u\na,1\nb,2\nTotal,3\n", "line 4: 'Total'"),
         ("a,b\nleft,right\n", "no column of numbers: line 2 has 'left'"),
-        (CLEAN.encode("utf-16"), "Save it as CSV UTF-8"),
+        (CLEAN.encode("utf-16"), "save it as CSV UTF-8"),
     ],
 )
 def test_errors_are_one_line_and_name_the_file(read, content, message):
@@ -214,8 +219,8 @@ def test_errors_stay_short_whatever_is_long(read, tmp_path, content, message):
 
 @pytest.mark.parametrize("rest", ["1,2\n" * 400, "a b,c\n" * 400 + "1,2\n"], ids=["rows", "titles"])
 def test_a_wide_first_row_is_not_paid_for_in_every_other(read, monkeypatch, rest):
-    widths, reach = [], table_layout._reach
-    monkeypatch.setattr(table_layout, "_reach", lambda row: widths.append(len(row)) or reach(row))
+    widths, reach = [], layout._reach
+    monkeypatch.setattr(layout, "_reach", lambda row: widths.append(len(row)) or reach(row))
     tracemalloc.start()
     with suppress(ValueError):
         read("a b,c" + "," * 5000 + "\n" + rest)
@@ -225,7 +230,7 @@ def test_a_wide_first_row_is_not_paid_for_in_every_other(read, monkeypatch, rest
 
 
 def test_running_out_of_memory_names_the_file(read, monkeypatch):
-    monkeypatch.setattr(tables, "find_table", Mock(side_effect=MemoryError))
+    monkeypatch.setattr(reading, "find_table", Mock(side_effect=MemoryError))
     with pytest.raises(ValueError, match=r"data\.csv: too large for memory"):
         read(CLEAN)
 
@@ -233,12 +238,12 @@ def test_running_out_of_memory_names_the_file(read, monkeypatch):
 def test_workbook_missing_file_and_oversized_file(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as workbook:
         workbook.writestr("xl/workbook.xml", "<workbook/>")
-    with pytest.raises(ValueError, match="Save it as CSV UTF-8"):
+    with pytest.raises(ValueError, match="save it as CSV UTF-8"):
         read_csv(tmp_path / "a.xlsx")
     with pytest.raises(OSError, match=r"absent\.csv"):
         read_csv(tmp_path / "absent.csv")
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
-    with pytest.raises(ValueError, match="larger than the limit"):
+    monkeypatch.setattr(reading, "MAX_BYTES", 10)
+    with pytest.raises(ValueError, match="over the limit"):
         read_csv(SAMPLES / "sensors.csv")
 
 

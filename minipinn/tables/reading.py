@@ -1,19 +1,16 @@
-"""Columns of numbers in and out of CSV files, as spreadsheets, loggers and NumPy save them."""
+"""Read columns of numbers from CSV files, as spreadsheets, loggers and NumPy save them."""
 
-import csv
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Mapping
 from itertools import islice
-from keyword import iskeyword
-from typing import NoReturn, TextIO
-from unicodedata import normalize
+from typing import NoReturn
 
 import numpy as np
 
-from minipinn.pinn.table_layout import (
+from minipinn.spelling import suggest
+from minipinn.tables.layout import (
     THOUSANDS,
     TITLE_HINT,
     Row,
@@ -23,7 +20,6 @@ from minipinn.pinn.table_layout import (
     parse_heading,
     to_float,
 )
-from minipinn.spelling import suggest
 
 MAX_BYTES = 500_000_000
 BLOCK = 2**16  # characters
@@ -34,7 +30,7 @@ _DECIMAL = r"(?m)^(?!" + _TWO_READINGS + r")[-+−]?\d*+[MARK]\d+([eE].\d*)?$"
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 
 
-class _Columns(dict[str, np.ndarray]):
+class Columns(dict[str, np.ndarray]):
     """A dict of the numeric columns, which can say why a column of text is not among them."""
 
     file = ""
@@ -42,7 +38,7 @@ class _Columns(dict[str, np.ndarray]):
 
     def __missing__(self, name: str) -> NoReturn:
         if name in self.text:
-            raise ValueError(f"{self.file}: column {name!r} holds no numbers: {self.text[name]}.")
+            raise ValueError(f"{self.file}: column {name!r} holds no numbers: {self.text[name]}")
         raise KeyError(f"{self.file}: no column {name!r}. {suggest(name, self)}")
 
 
@@ -66,13 +62,16 @@ def read_csv(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
     except MemoryError:
-        raise ValueError(f"{os.fspath(path)}: too large for memory. Thin or split it.") from None
+        raise ValueError(f"{os.fspath(path)}: too large for memory; thin or split it") from None
     columns.file = os.fspath(path)
     return columns
 
 
 def _read_lines(path: str | os.PathLike[str]) -> list[str]:
-    too_large = ValueError(f"larger than the limit of {MAX_BYTES // 10**6} MB. Thin or split it.")
+    too_large = ValueError(
+        f"its size is over the limit of {MAX_BYTES // 10**6} MB; keep fewer rows, or read it "
+        "yourself and pass the arrays"
+    )
     if os.path.getsize(path) > MAX_BYTES:
         raise too_large
     # Digits are ASCII in every common encoding, so a replaced byte costs at most a "°" or a "µ".
@@ -83,13 +82,13 @@ def _read_lines(path: str | os.PathLike[str]) -> list[str]:
     if len(text) > MAX_BYTES:  # A pipe has no size to ask for.
         raise too_large
     if "\0" in text:
-        raise ValueError("not UTF-8 text (UTF-16 or a workbook, perhaps). Save it as CSV UTF-8.")
+        raise ValueError("not UTF-8 text (UTF-16 or a workbook, perhaps); save it as CSV UTF-8")
     if not text.strip():
-        raise ValueError("the file is empty. It needs a header and rows of numbers.")
+        raise ValueError("the file is empty; it needs a header and rows of numbers")
     return text.split("\n")
 
 
-def _parse(text_lines: list[str]) -> _Columns:
+def _parse(text_lines: list[str]) -> Columns:
     separator, header, rows = find_table(text_lines)
     lines: list[int] = []
     all_cells: list[str] = []
@@ -103,7 +102,7 @@ def _parse(text_lines: list[str]) -> _Columns:
         for cells in table:
             del cells[0]
     if not lines:
-        raise ValueError(f"no rows of numbers below the header on line {header.line}.")
+        raise ValueError(f"no rows of numbers below the header on line {header.line}")
 
     file_marks = {mark for cells in table for mark in _decimal_marks(cells)}
     if not file_marks and separator != ";":  # Semicolons hint at a language that writes 1.234,5.
@@ -128,13 +127,13 @@ def _parse(text_lines: list[str]) -> _Columns:
             line, cell = next(pair for pair in zip(lines, cells, strict=True) if is_number(pair[1]))
             raise ValueError(
                 f"line {line}: {cell[:40]!r} is in column {place + 1}, which the header on line "
-                f"{header.line} does not name. Name the column or delete it."
+                f"{header.line} does not name; name the column or delete it"
             )
-    columns = _Columns({name: _gather(name, components) for name, components in parts.items()})
+    columns = Columns({name: _gather(name, components) for name, components in parts.items()})
     columns.text = text
     if not columns:
         detail = next(iter(text.values()), f"the header is on line {header.line}")
-        raise ValueError(f"no column of numbers: {detail}. Use commas, semicolons, tabs or spaces.")
+        raise ValueError(f"no column of numbers: {detail}; use commas, semicolons, tabs or spaces")
     return columns
 
 
@@ -146,7 +145,7 @@ def _headings(header: Row) -> list[tuple[str, int | None]]:
         if heading[0] and seen.setdefault(heading, place) != place:
             raise ValueError(
                 f"line {header.line}: columns {seen[heading]} and {place} are both named "
-                f"{heading[0][:40]!r}. Rename one; a unit in brackets is no part of the name."
+                f"{heading[0][:40]!r}; rename one (a unit is no part of the name)"
             )
     return headings
 
@@ -158,13 +157,13 @@ def _refuse_bad_cells(
         if value is not None and not math.isinf(value):
             continue
         if value is not None:
-            fault = "is infinite. Correct it, or leave the cell empty for a gap."
+            fault = "is infinite; correct it, or leave the cell empty for a gap"
         elif THOUSANDS.fullmatch(cell):
-            fault = "has a thousands separator. Save the numbers without one."
+            fault = "has a thousands separator; save the numbers without one"
         else:
-            fault = "is not a number. Correct it, or leave the cell empty for a gap."
+            fault = "is not a number; correct it, or leave the cell empty for a gap"
             if line == lines[0]:
-                fault += f" Put units in brackets. {TITLE_HINT.format(header_line)}"
+                fault += f"; put units in brackets; {TITLE_HINT.format(header_line)}"
         raise ValueError(f"line {line}, column {name!r}: {cell[:40]!r} {fault}")
 
 
@@ -183,7 +182,7 @@ def _refuse_two_readings(name: str, cells: list[str], lines: list[int], marks: s
             if mark in cell and re.match(_TWO_READINGS, cell):
                 raise ValueError(
                     f"line {line}, column {name!r}: {cell!r} may have a thousands separator or a "
-                    f"decimal mark. Write {cell.replace(mark, '')} or {cell}0, whichever is meant."
+                    f"decimal mark; write {cell.replace(mark, '')} or {cell}0, whichever is meant"
                 )
 
 
@@ -191,7 +190,7 @@ def _refuse_summary_row(labels: list[str], lines: list[int]) -> None:
     """A row of totals would pass for a measurement when its label falls in a column of text."""
     if _SUMMARY.fullmatch(labels[-1]) and labels.count(labels[-1]) == 1:
         raise ValueError(
-            f"line {lines[-1]}: {labels[-1]!r} marks a summary, not a measurement. Delete the row."
+            f"line {lines[-1]}: {labels[-1]!r} marks a summary, not a measurement; delete the row"
         )
 
 
@@ -201,98 +200,6 @@ def _gather(name: str, components: dict[int | None, np.ndarray]) -> np.ndarray:
         return components[None]
     if missing := set(range(len(components))) - set(components):
         raise ValueError(
-            f"the columns {name[:40]!r} must be numbered from 0, but none is [{min(missing)}]."
+            f"the columns {name[:40]!r} must be numbered from 0, but none is [{min(missing)}]"
         )
     return np.stack([components[index] for index in range(len(components))], axis=1)
-
-
-def as_name(header: str) -> str:
-    """The name by which a function can ask for a column.
-
-    >>> as_name("flow rate"), as_name("2nd"), as_name("yield"), as_name("θ")
-    ('flow_rate', '_2nd', 'yield_', 'θ')
-    """
-    letters = normalize("NFKC", header)  # as Python reads a name, so that µ is μ and ² is 2
-    name = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in letters)
-    name = name if name.isidentifier() else f"_{name}"
-    return f"{name}_" if iskeyword(name) or name == "normal" else name
-
-
-def _alike(header: str, name: str) -> bool:
-    return name.casefold() in (header.casefold(), as_name(header).casefold())
-
-
-def match_columns(columns: Iterable[str], names: Iterable[str]) -> dict[str, str]:
-    """Map each of `names` that can be found to its column. Names with no match are left out.
-
-    Exact names win, and other letter case counts only where it is unambiguous. Pass the result
-    of `read_csv` itself, so that a wanted column of text raises instead of going unnoticed.
-
-    >>> match_columns(["T", "X", "note"], ["t", "T", "x"])
-    {'T': 'T', 'x': 'X'}
-    """
-    text = columns.text if isinstance(columns, _Columns) else {}
-    where = f"{columns.file}: " if isinstance(columns, _Columns) else ""
-    headers, wanted = dict.fromkeys([*columns, *text]), dict.fromkeys(names)
-    spare = [header for header in headers if header not in wanted]
-    owners: dict[str, str] = {}
-    for name in wanted:
-        fits = [name] if name in headers else [h for h in spare if _alike(str(h), name)]
-        if len(fits) > 1:
-            raise ValueError(f"{where}columns {fits} all fit {name!r}. Give one that exact name.")
-        if fits and owners.setdefault(fits[0], name) != name:
-            raise ValueError(
-                f"{where}column {fits[0]!r} fits both {owners[fits[0]]!r} and {name!r}. "
-                "Give it the exact name of one."
-            )
-    if isinstance(columns, _Columns):
-        for header in owners:
-            columns[header]  # Raises for a column of text.
-    return {name: header for header, name in owners.items()}
-
-
-def as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a cell as a formula, or dropping its leading zeros.
-
-    >>> as_text("=1+1"), as_text("007"), as_text("02-dual-product")
-    ("'=1+1", "'007", '02-dual-product')
-    """
-    return f"'{cell}" if re.match(r"\s*[=+\-@]|0\d+$", cell) else cell
-
-
-def write_csv(file: str | os.PathLike[str] | TextIO, columns: Mapping[str, np.ndarray]) -> None:
-    """Write columns of shape (N,) or (N, D) so that `read_csv` returns the same values.
-
-    >>> import sys
-    >>> write_csv(sys.stdout, {"step": np.array([1, 2]), "x": np.array([[0.1, np.nan], [2, 3]])})
-    step,x[0],x[1]
-    1,0.1,
-    2,2.0,3.0
-    """
-    flat: dict[str, np.ndarray] = {}
-    for name, values in columns.items():
-        array = np.asarray(values)
-        if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
-            raise ValueError(
-                f"column {name!r} must be real numbers of shape (N,) or (N, D), "
-                f"not {array.dtype} of shape {array.shape}."
-            )
-        array = array.astype(int) if array.dtype == bool else array
-        label = "'" + name if re.match(r"\s*[#.\d]", name) else as_text(name)
-        if array.ndim == 1:
-            flat[label] = array
-        else:
-            flat.update((f"{label}[{index}]", part) for index, part in enumerate(array.T))
-    if len({len(array) for array in flat.values()}) != 1:
-        lengths = {name: len(values) for name, values in columns.items()}
-        raise ValueError(f"there must be columns, all of one length, but got {lengths}.")
-
-    with ExitStack() as stack:
-        if isinstance(file, str | os.PathLike):
-            file = stack.enter_context(open(file, "w", encoding="utf-8", newline=""))
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(flat)
-        for row in zip(*(array.tolist() for array in flat.values()), strict=True):
-            cells = ["" if math.isnan(value) else str(value) for value in row]
-            # An empty row would be skipped on reading, so a row of only gaps spells them out.
-            writer.writerow(cells if any(cells) else ["NaN"] * len(cells))

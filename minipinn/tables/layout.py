@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 SEPARATORS = ("\t", ";", ",", " ")
 SAMPLE_LINES = 500  # The layout is judged from the top of the file, so its cost is bounded.
-GAPS = {"", "NA", "na", "N/A", "n/a", "#N/A"}  # Not "Na", which is sodium; float() knows "NaN".
-TITLE_HINT = "If line {} is a title and not the header, start it with '# '."
+GAPS = {"", "NA", "na", "N/A", "n/a"}  # Not "Na", which is sodium; float() knows "NaN".
+GAPS |= {"#N/A", "#NV", "#N/D", "#N/B", "#I/T"}  # Excel's, which it translates.
+TITLE_HINT = "if line {} is a title and not the header, start it with '# '"
 
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([\s,.'’]\d{3})+([.,]\d+)?")
 _STARTS_AS_NUMBER = re.compile(r"[-+−]?[.,]?\d(?!/[^\d])")  # "1/s" does not.
 # Spreadsheet errors (#N/A, #DIV/0!, ####) and labels (#1) start with "#" too, and are data.
-_COMMENT = re.compile(r'\s*#(?!N/A|[A-Z/0]+[!?]|[A-Z#\d]+ *[,;\t])|"# ')
+_COMMENT = re.compile(r'\s*#(?![A-Z]/[A-Z]|NV\b|[^\sa-z!?]+[!?]|[A-Z#\d]+ *[,;\t])|"# ')
 _WORD = re.compile(r'"[^"]*"|[(\[][^)\]]{0,30}[)\]](?!\S)|\S+(?: +[(\[][^)\]]{0,30}[)\]]+)?')
 # A name, then perhaps a component's index, then perhaps a unit: "x[0] (m)".
 _HEADING = re.compile(r"([^(\[]++)(?:(?<! )\[(\d{1,9})\])?\s*(?:[(\[].*[)\]])?", re.DOTALL)
@@ -79,10 +80,12 @@ def is_unit(cell: str) -> bool:
 def parse_heading(cell: str) -> tuple[str, int | None]:
     """The name in a header's cell, without its unit, and the index if it is a component.
 
-    >>> parse_heading("T [°C]"), parse_heading("x[1] (m)")
-    (('T', None), ('x', 1))
+    >>> parse_heading("T [°C]"), parse_heading("x[1] (m)"), parse_heading("t / s")
+    (('T', None), ('x', 1), ('t', None))
     """
     cell = re.sub(r"^'(?=[\W\d])|^Unnamed: \d+$", "", cell)  # Left by write_csv and by pandas.
+    quantity, slash, unit = cell.partition(" / ")
+    cell = quantity if slash and is_unit(unit) else cell
     match = _HEADING.fullmatch(cell)
     if match is None:
         return cell, None
@@ -106,8 +109,8 @@ def find_table(lines: list[str]) -> tuple[str, Row, Iterator[Row]]:
     if header is None:
         where = f" above line {sample[0].line}" if sample else ""
         raise ValueError(
-            f"no header{where}. Put a row of names, such as 't,u', above the numbers, "
-            "and start any title that holds a number with '# '."
+            f"no header{where}; put a row of names, such as 't,u', above the numbers, "
+            "and start any title that holds a number with '# '"
         )
     rows = _fit_to_header(_check_quotes(_split(lines, separator)), header)
     return separator, Row(header.line, header.cells[: _reach(header.cells) + 1]), rows
@@ -130,8 +133,8 @@ def _split(lines: list[str], separator: str) -> Iterator[Row]:
             number = reader.line_num + 1  # A quoted cell may span lines.
     except csv.Error:
         raise ValueError(
-            f"line {number}: a cell has over {csv.field_size_limit():,} characters. Is a "
-            "quotation mark left open?"
+            f"line {number}: a cell has over {csv.field_size_limit():,} characters; look for a "
+            "quotation mark that is left open"
         ) from None
 
 
@@ -140,7 +143,7 @@ def _check_quotes(rows: Iterable[Row]) -> Iterator[Row]:
     for row in rows:
         later_lines = "".join(row.cells).partition("\n")[2]
         if later_lines and any(map(is_number, re.split(r"[,;\t\n]", later_lines))):
-            raise ValueError(f"line {row.line}: a quotation mark is left open. Close or remove it.")
+            raise ValueError(f"line {row.line}: a quotation mark is left open; close or remove it")
         yield row
 
 
@@ -157,8 +160,8 @@ def _fit_to_header(rows: Iterable[Row], header: Row) -> Iterator[Row]:
         if len(cells) < named or any(cells[width:]) or any(map(is_number, notes)):
             raise ValueError(
                 f"line {line}: {len(cells)} cell(s), starting with {cells[0][:40]!r}, but the "
-                f"header on line {header.line} has {named}. Give each row one cell a column, "
-                f"with decimal points if commas separate them. {TITLE_HINT.format(header.line)}"
+                f"header on line {header.line} has {named}; give each row one cell a column, "
+                f"with decimal points if commas separate them; {TITLE_HINT.format(header.line)}"
             )
         cells[named:] = [" ".join(notes).strip()] if width > named else []
         yield Row(line, cells)
@@ -265,4 +268,9 @@ def _find_header(lines: list[str], rows: list[Row]) -> Row | None:
     # Straight under a full row of data, a row without numbers is bad data and no header.
     previous = next((cells for line, cells in above if line == header.line - 1), [])
     is_full = _reach(previous) == _reach(header.cells) and not _is_metadata(previous)
-    return None if is_full and any(map(is_number, previous)) else header
+    is_title = any(
+        to_float(cell) is None and is_number(below)  # A word, in a column of numbers.
+        for cells in data[-1:]
+        for cell, below in zip(previous, cells, strict=False)
+    )
+    return None if is_full and any(map(is_number, previous)) and not is_title else header

@@ -1,0 +1,13 @@
+"""Columns of numbers in and out of CSV files.
+
+layout     finding a file's separator, header and rows
+reading    turning the cells into numbers
+names      matching the headers to a problem's names
+writing    the files that minipinn leaves
+"""
+
+from minipinn.tables.names import as_name, match_columns
+from minipinn.tables.reading import read_csv
+from minipinn.tables.writing import as_text, write_csv
+
+__all__ = ["as_name", "as_text", "match_columns", "read_csv", "write_csv"]

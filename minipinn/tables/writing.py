@@ -1,0 +1,58 @@
+"""Write columns of numbers as a CSV file that a spreadsheet, or `read_csv`, opens unharmed."""
+
+import csv
+import math
+import os
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import TextIO
+
+import numpy as np
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula, or dropping its leading zeros.
+
+    >>> as_text("=1+1"), as_text("007"), as_text("02-dual-product")
+    ("'=1+1", "'007", '02-dual-product')
+    """
+    return f"'{cell}" if re.match(r"\s*[=+\-@]|0\d+$", cell) else cell
+
+
+def write_csv(file: str | os.PathLike[str] | TextIO, columns: Mapping[str, np.ndarray]) -> None:
+    """Write columns of shape (N,) or (N, D) so that `read_csv` returns the same values.
+
+    >>> import sys
+    >>> write_csv(sys.stdout, {"step": np.array([1, 2]), "x": np.array([[0.1, np.nan], [2, 3]])})
+    step,x[0],x[1]
+    1,0.1,
+    2,2.0,3.0
+    """
+    flat: dict[str, np.ndarray] = {}
+    for name, values in columns.items():
+        array = np.asarray(values)
+        if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
+            raise ValueError(
+                f"column {name!r} must be real numbers of shape (N,) or (N, D), "
+                f"not {array.dtype} of shape {array.shape}"
+            )
+        array = array.astype(int) if array.dtype == bool else array
+        label = "'" + name if re.match(r"\s*[#.\d]", name) else as_text(name)
+        if array.ndim == 1:
+            flat[label] = array
+        else:
+            flat.update((f"{label}[{index}]", part) for index, part in enumerate(array.T))
+    if len({len(array) for array in flat.values()}) != 1:
+        lengths = {name: len(values) for name, values in columns.items()}
+        raise ValueError(f"there must be columns, all of one length, but got {lengths}")
+
+    with ExitStack() as stack:
+        if isinstance(file, str | os.PathLike):
+            file = stack.enter_context(open(file, "w", encoding="utf-8", newline=""))
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(flat)
+        for row in zip(*(array.tolist() for array in flat.values()), strict=True):
+            cells = ["" if math.isnan(value) else str(value) for value in row]
+            # An empty row would be skipped on reading, so a row of only gaps spells them out.
+            writer.writerow(cells if any(cells) else ["NaN"] * len(cells))
