@@ -7,7 +7,7 @@ LEVELS = kernels fused replay
 SOLUTIONS ?= yes
 DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py
 
-.PHONY: run test lint book test-book accuracy test-stand-in bench bench-accuracy records gpu-check clean
+.PHONY: run test lint book test-book accuracy test-stand-in test-install bench bench-accuracy records gpu-check clean
 
 run: .venv/installed-run
 	$(PY) -m minipinn solve burgers --max-seconds 90
@@ -34,6 +34,10 @@ test-book: .venv-book/installed
 # Long training runs, one at a time, because they are limited in seconds.
 accuracy: .venv/installed-test
 	$(PY) -m pytest -q -s -m accuracy
+
+# Builds the wheel, and uses it in a new environment with the oldest libraries that we declare.
+test-install: .venv/installed-test
+	$(PY) -m pytest -q -m install tests/test_install.py
 
 # The GPU path without a GPU: the suites on a stand-in for CuPy at each level, and then every
 # kernel that they generated through NVIDIA's compiler. It needs g++, and Linux.

@@ -1,5 +1,6 @@
-"""Telling the user that something is wrong: warnings, and exceptions in plain words."""
+"""Telling the user things: warnings, exceptions in plain words, and text that will print."""
 
+import sys
 import warnings
 from inspect import currentframe
 from itertools import takewhile
@@ -32,3 +33,9 @@ def explain(error: BaseException) -> str:
     if isinstance(error, ValueError | TypeError) and text:
         return text
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def printable(text: str) -> str:
+    """With escapes for what standard output lacks: sent to a file on Windows, it has no Greek."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

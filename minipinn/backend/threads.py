@@ -3,6 +3,7 @@
 There are as many cores as BLAS has threads, so OMP_NUM_THREADS or threadpoolctl limits both.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -24,6 +25,11 @@ def _blas() -> Any:
 
 def cores() -> int:
     return _cores.get() or max((each["num_threads"] for each in _blas().info()), default=1)
+
+
+def cores_for_processes() -> int:
+    """Those that this process may use: a cluster's job often has only a few of its machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from minipinn.caution import printable
 from minipinn.classroom import catalogue
 from minipinn.classroom.checking import Outcome, fresh_seed, judge
 from minipinn.classroom.limits import Limits, mark
@@ -44,4 +45,4 @@ def hint(exercise: str, number: int = 1) -> None:
     hints = catalogue.load(catalogue.find(exercise)).hints
     if number not in range(1, len(hints) + 1):
         raise ValueError(f"{exercise} has hints 1 to {len(hints)}, not {number!r}")
-    print(f"Hint {number} of {len(hints)}: {hints[number - 1]}")
+    print(printable(f"Hint {number} of {len(hints)}: {hints[number - 1]}"))

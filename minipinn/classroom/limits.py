@@ -50,8 +50,8 @@ def mark(name: str, paths: Sequence[Path], seed: int, limits: Limits) -> Outcome
 
 @cache
 def _context() -> Any:
-    """Where it can, a server imports the package once, and forks a clean copy for each answer."""
-    if "forkserver" not in multiprocessing.get_all_start_methods():
+    """On Linux, a server imports the package once, and forks a clean copy for each answer."""
+    if sys.platform != "linux":  # Windows cannot fork, and a Mac's libraries may crash if it does
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["minipinn.cli", "numpy.random"])

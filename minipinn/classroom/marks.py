@@ -1,11 +1,11 @@
 """Marking many answers at once, and the sheet that holds a class's results."""
 
 import csv
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from minipinn.backend.threads import cores_for_processes
 from minipinn.classroom.checking import Outcome
 from minipinn.classroom.limits import Limits, mark
 from minipinn.classroom.submissions import files_in, is_clutter
@@ -36,8 +36,7 @@ def marked(
     """Each student's outcome on each exercise, in order, with one answer running on each core."""
     files = {student: files_in(folder) for student, folder in folders.items()}
     tasks = [(student, name) for student in folders for name in names]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores)
+    pool = ThreadPoolExecutor(cores_for_processes())
     try:
         yield from pool.map(lambda t: (t[0], mark(t[1], files[t[0]][t[1]], seed, limits)), tasks)
     finally:

@@ -1,6 +1,7 @@
 """`minipinn predict`: a saved solution's values at the points of a CSV file."""
 
 import argparse
+import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,8 @@ def run(args: argparse.Namespace) -> int:
             raise ValueError(f"--output would overwrite {source}; choose another file")
     solution = load(args.solution)
     points = _read_points(args.points, solution)
+    if not args.output and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as `read_csv` expects, even on Windows
     write_csv(args.output or sys.stdout, points | _predictions(solution, points))
     return 0
 

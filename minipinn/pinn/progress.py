@@ -7,6 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from minipinn.caution import printable
 from minipinn.pinn.history import History
 from minipinn.pinn.solution import Solution
 
@@ -62,7 +63,9 @@ class Bar:
         values = [f"{name}={loss:.1e}" for name, loss in progress.losses.items()]
         values += [f"{name}={c:.5g}" for name, c in progress.unknowns.items() if not c.ndim]
         self._line.n = min(fraction, 1.0)
-        self._line.set_description_str(f"{label} step {progress.step}: {' '.join(values)}")
+        self._line.set_description_str(
+            printable(f"{label} step {progress.step}: {' '.join(values)}")
+        )
         self._due = monotonic() + self._pause
 
     def close(self) -> None:

@@ -17,6 +17,7 @@ from typing import Any
 import cloudpickle
 
 from minipinn.arguments import require_whole
+from minipinn.backend.threads import cores_for_processes
 from minipinn.caution import explain
 
 Job = Callable[[], Any]
@@ -57,7 +58,7 @@ def _carry_out(parcel: bytes) -> bytes:
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor]:
     """The Dask cluster at an address; or else local processes, by default one for each core."""
     if scheduler is None:
-        require_whole("jobs", count := (os.cpu_count() or 1) if jobs is None else jobs)
+        require_whole("jobs", count := cores_for_processes() if jobs is None else jobs)
         with closing(Processes(count)) as processes:
             yield processes
         return

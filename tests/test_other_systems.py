@@ -1,0 +1,99 @@
+"""Imitations of what differs on Windows and macOS. They are no substitute for the real ones."""
+
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from threadpoolctl import ThreadpoolController
+
+import minipinn as mp
+from minipinn.backend import threads
+from minipinn.classroom import catalogue, handouts, hint, limits
+from minipinn.cli import main
+from minipinn.pinn.workers import workers
+from tests.pinn.small import assert_identical, brief, heat, only
+
+ID = "02-dual-product"
+# Each spawned process runs this again, so the answers' processes lack the same things.
+WITHOUT_POSIX = """
+import os, signal, sys
+for name in ("fork", "setsid", "killpg", "sched_getaffinity"):
+    vars(os).pop(name, None)
+vars(signal).pop("alarm", None)
+sys.modules["resource"] = None
+from minipinn.cli import main
+from minipinn.classroom import limits
+limits.sys = type(sys)("sys")
+vars(limits.sys).update(vars(sys), platform="win32")
+if __name__ == "__main__":
+    raise SystemExit(main())
+"""
+
+
+def to_a_windows_file(monkeypatch):
+    """Redirect standard output as `> file` does in western Europe, and return its bytes."""
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    return sys.stdout.buffer
+
+
+def greek():
+    return only(lambda u, ν: u - ν, unknowns={"ν": 1.0}, definitions={"θ": lambda u: 2 * u})
+
+
+def test_a_greek_name_in_the_progress_bar_does_not_end_training(monkeypatch):
+    file = to_a_windows_file(monkeypatch)
+    mp.solve(greek(), **brief())
+    assert rb"\u03bd=" in file.getvalue()
+
+
+def test_every_hint_can_be_printed(monkeypatch):
+    file = to_a_windows_file(monkeypatch)
+    for name in catalogue.ids():
+        for number, _ in enumerate(catalogue.load(name).hints, 1):
+            hint(name, number)
+    assert rb"\u2212" in file.getvalue()
+
+
+def test_redirected_predictions_read_back(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    mp.solve(greek(), progress=False, **brief()).save("solution.npz")
+    Path("points.csv").write_bytes(b"x\r\n0.5\r\n")
+    file = to_a_windows_file(monkeypatch)
+    assert main(["predict", "solution.npz", "points.csv"]) == 0
+    Path("u.csv").write_bytes(file.getvalue())
+    assert list(mp.read_csv("u.csv")) == ["x", "u", "θ"]
+
+
+def test_a_job_starts_no_more_processes_than_it_has_cores(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 128)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {4, 5, 6}, raising=False)
+    with workers(None, None) as processes:
+        assert processes._max_workers == 3
+
+
+def test_a_blas_that_threadpoolctl_cannot_see_means_one_core(monkeypatch):
+    """Apple's Accelerate is one."""
+    usual = mp.solve(heat(), progress=False, **brief())
+    monkeypatch.setattr(threads, "_blas", lambda: ThreadpoolController().select(user_api="none"))
+    assert threads.cores() == 1
+    assert_identical(mp.solve(heat(), progress=False, **brief()), usual)
+
+
+def test_a_mac_does_not_fork(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert limits._context.__wrapped__().get_start_method() == "spawn"
+
+
+def test_grading_needs_neither_fork_nor_resource_nor_unix_line_ends(tmp_path):
+    right = catalogue.source(ID).partition(handouts.DIVIDER)[0]
+    for student, answer in {"right": right, "endless": "while True: pass"}.items():
+        (folder := tmp_path / "class" / student).mkdir(parents=True)
+        (folder / f"{ID}.py").write_text(answer, encoding="utf-8", newline="\r\n")
+    (tmp_path / "windows.py").write_text(WITHOUT_POSIX, encoding="utf-8")
+    words = ["exercises", "grade", "class", "--chapter", "2", "--seconds", "2"]
+    environment = os.environ | {"PYTHONPATH": str(Path(mp.__file__).parents[1])}
+    command = [sys.executable, "windows.py", *words]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
+    assert b"1 passed" in done.stdout and b"1 timeout" in done.stdout, done.stderr
