@@ -67,7 +67,7 @@ def plot_basis(x: Any, layers: Sequence[Any], ax: Any = None) -> Any:
     return axes
 
 
-def basis_panels(x: Any, layers: Sequence[Any], x_label: str = "x") -> list[plot.Curves]:
+def basis_panels(x: Any, layers: Sequence[Any]) -> list[plot.Curves]:
     x, panels, spectra = np.ravel(real(x)), [], []
     if not len(layers) or any(np.shape(layer)[:-1] != x.shape for layer in layers):
         raise ValueError(
@@ -86,7 +86,7 @@ def basis_panels(x: Any, layers: Sequence[Any], x_label: str = "x") -> list[plot
             for j, h in enumerate(np.transpose(layer))
         ]
         title = f"Layer {number}: rank {found.rank} of {len(series)}"
-        panels.append(plot.Curves(series, x_label, "activation", title, legend_outside=True))
+        panels.append(plot.Curves(series, "x", "activation", title, legend_outside=True))
         relative = (found.singular_values / (found.singular_values[0] or 1)).clip(1e-16)
         places = 1 + np.arange(len(relative))
         spectra.append(plot.Series(places, relative, f"layer {number}", "marked", number - 1))

@@ -8,10 +8,10 @@ simplify, schedule, compiler       the fast way to compute a graph
 staging                            jit
 tiles, fusion, devices             many points; few launches; the GPU
 sums, factoring, quick_tanh        three rewrites that make a PINN's residual cheaper
-protocol, numpy_api, numpy_shapes  how NumPy's own names reach all this
+protocol, numpy_*                  how NumPy's own names reach all this
 """
 
-from minipinn.engine import numpy_api as _numpy_api  # noqa: F401  (registers NumPy's functions)
+from minipinn.engine import numpy_api, numpy_indexing  # noqa: F401  (they fill FUNCTIONS)
 from minipinn.engine.check import check_derivatives
 from minipinn.engine.derivative import d
 from minipinn.engine.devices import to_device

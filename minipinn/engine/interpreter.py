@@ -13,10 +13,10 @@ from minipinn.engine.graph import Node, in_order
 
 
 @memory_errors_explained()
-def interpret(outputs: Sequence[Node], given: dict[Node, Array] | None = None) -> list[Array]:
-    """The value of each output. `given` holds the values of the placeholders."""
+def interpret(outputs: Sequence[Node]) -> list[Array]:
+    """The value of each output."""
     nodes = in_order(outputs)
-    known = {node: node.value for node in nodes if node.value is not None} | (given or {})
+    known = {node: node.value for node in nodes if node.value is not None}
     backend = backend_of(*known.values())
     values = {node: backend.put(value) for node, value in known.items()}
     for node in nodes:

@@ -1,7 +1,7 @@
 """NumPy's arithmetic and reductions, composed from the primitives.
 
 Each function here stands in for NumPy's function of the same name when an argument is traced.
-`numpy_shapes.py` does the same for the functions that only move elements about.
+`numpy_shapes.py` and `numpy_indexing.py` do the same for those that only move elements about.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,7 @@
 """How ordinary NumPy code reaches nodes.
 
 NumPy offers each ufunc to its operands' `__array_ufunc__`, and most other functions to their
-`__array_function__`. Both look the name up in `FUNCTIONS`, which `numpy_api.py` fills.
+`__array_function__`. Both look the name up in `FUNCTIONS`, which the `numpy_*.py` files fill.
 """
 
 from collections.abc import Callable, Iterator
