@@ -104,6 +104,7 @@ def change_domain(solution, rng):
     if rng.random() < 0.7:
         change_anything(domain, rng)
     else:
-        for _ in range(rng.choice([1, 1, 2, 60])):
+        # Only a small domain is nested deeply, or writing the mutant would overflow the stack.
+        for _ in range(rng.choice([1, 1, 2, 60]) if len(places(domain)) < 100 else 1):
             parts = [solution["domain"], deepcopy(domain)]
             solution["domain"] = {"kind": rng.choice(KINDS[-3:]), "parts": parts}
