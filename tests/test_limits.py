@@ -71,6 +71,13 @@ def test_files_past_their_limits_are_refused_unread_and_unwritten(tmp_path):
     assert not path.exists()
 
 
+def test_a_table_saved_on_its_side_is_refused_by_the_length_of_its_lines(tmp_path):
+    np.savetxt(path := tmp_path / "rows.csv", np.ones((2, 50_000)), header="t u")
+    limit = stated_limit("one line of a table")
+    with pytest.raises(ValueError, match=f"line 2: 1,249,999 .*{limit}; give each variable a col"):
+        mp.read_csv(path)
+
+
 def test_a_limit_itself_is_allowed():
     eighth = mp.jit(lambda x: mp.d(np.sin(x), x, 8))(X[:5])
     np.testing.assert_allclose(eighth, np.sin(X[:5]))

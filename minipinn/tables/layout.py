@@ -225,7 +225,8 @@ def _commented_headers(lines: list[str], widths: set[int]) -> Iterator[Row]:
 
 def _is_metadata(cells: list[str]) -> bool:
     """Whether a row has the form "key: value"."""
-    return any(re.search(r"\w ?[:=](\s|$)", parse_heading(cell)[0]) for cell in cells)
+    names = (parse_heading(cell)[0] for cell in cells if ":" in cell or "=" in cell)
+    return any(re.search(r"\w ?[:=](\s|$)", name) for name in names)
 
 
 def _could_be_names(row: Row) -> bool:

@@ -22,6 +22,7 @@ from minipinn.tables.layout import (
 )
 
 MAX_BYTES = 500_000_000
+MAX_LINE = 1_000_000  # characters: 40,000 columns at full precision
 BLOCK = 2**16  # characters
 
 # 1,234 and 1.234 have two readings. Any other number with a mark, such as 0,25, has only one.
@@ -85,7 +86,13 @@ def _read_lines(path: str | os.PathLike[str]) -> list[str]:
         raise ValueError("not UTF-8 text (UTF-16 or a workbook, perhaps); save it as CSV UTF-8")
     if not text.strip():
         raise ValueError("the file is empty; it needs a header and rows of numbers")
-    return text.split("\n")
+    lines = text.split("\n")
+    if len(longest := max(lines, key=len)) > MAX_LINE:
+        raise ValueError(
+            f"line {lines.index(longest) + 1}: {len(longest):,} characters is over the limit of "
+            f"{MAX_LINE:,}; give each variable a column, and each measurement a row"
+        )
+    return lines
 
 
 def _parse(text_lines: list[str]) -> Columns:
