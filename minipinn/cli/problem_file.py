@@ -5,8 +5,9 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from minipinn.caution import explain
@@ -26,8 +27,9 @@ def running(path: Path) -> Iterator[tuple[Problem, Any, dict[str, Any]]]:
     importable, and an error that passed through its code is reported with the file and line.
     """
     source, folder = path.read_bytes(), path.resolve().parent
-    module = sys.modules[MODULE] = ModuleType(MODULE)
-    module.__file__ = str(path.resolve())
+    loader = SourceFileLoader(MODULE, str(path.resolve()))  # tracebacks ask it for the lines
+    module = sys.modules[MODULE] = module_from_spec(ModuleSpec(MODULE, loader))
+    module.__file__ = loader.path
     sys.path.insert(0, str(folder))
     try:
         exec(compile(source, module.__file__, "exec"), vars(module))

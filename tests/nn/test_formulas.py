@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import kstest, truncnorm
+from scipy.stats import kstest, norm, truncnorm
 
 import minipinn as mp
 from minipinn.engine.tree import leaves
@@ -325,7 +325,7 @@ def test_uniform_weights_start_within_glorots_limit():
 def test_factorised_weights_start_as_the_plain_ones_with_log_normal_gains(start):
     params = mp.Dense(start=start, factorise=(0.5, 0.1)).init(3, 2000)
     assert_close(params["v"] * params["g"], mp.Dense(start=start).init(3, 2000)["w"])
-    assert kstest(np.log(params["g"]), "norm", (0.5, 0.1)).pvalue > 0.001
+    assert kstest(np.log(params["g"]), norm(0.5, 0.1).cdf).pvalue > 0.001
 
 
 @pytest.mark.parametrize("net", [network(128, 3) for network in NETWORKS])
