@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import minipinn as mp
 from minipinn.backend.gpu import LEVELS
-from minipinn.engine import fusion
+from minipinn.engine.compiler import fusion
 from minipinn.engine.derivative import MODES
 from minipinn.problems.evolution import burgers
 from tests.backend.stand_in import card

@@ -27,7 +27,7 @@ from minipinn.papers.hardware import describe_hardware
 from minipinn.papers.runs import Shelf, Workplace
 from minipinn.pinn.training import Trainer
 
-STEPS, MOST_MEGABYTES = 3, 4000
+STEPS, MAX_MEGABYTES = 3, 4000
 
 
 def carry_out(run):
@@ -84,7 +84,7 @@ def main(names):
             print(preset, kind, costs[kind], flush=True)
             record = {"hardware": describe_hardware(), "runs": dict(sorted(costs.items()))}
             COSTS.write_text(records.as_text(record) + "\n", encoding="utf-8")
-    return int(any(cost.get("megabytes", 0) > MOST_MEGABYTES for cost in costs.values()))
+    return int(any(cost.get("megabytes", 0) > MAX_MEGABYTES for cost in costs.values()))
 
 
 if __name__ == "__main__":

@@ -10,8 +10,7 @@ import numpy as np
 
 import minipinn as mp
 from benchmarks.workloads import DISPERSION, RATE, REYNOLDS, VISCOSITY
-from minipinn.engine.tree import leaves, with_leaves
-from minipinn.optim.base import to_vector
+from minipinn.engine.tree import ravel_pytree, tree_leaves, tree_unflatten
 
 JAX_FORMS = ("nested jvp", "jvp over grad", "jet")
 TORCH_FORMS = ("eager", "compiled")
@@ -82,7 +81,7 @@ def way(update, state, points, fetch):
         return value
 
     value = float(step())  # after one step, m is a tenth of the gradient
-    return (value, 10 * to_vector([fetch(leaf) for leaf in state[1]])), step
+    return (value, 10 * ravel_pytree([fetch(leaf) for leaf in state[1]])), step
 
 
 def jax_loss(workload, form):
@@ -122,11 +121,11 @@ def jax_steps(workload, forms=JAX_FORMS):
 
         @jax.jit
         def update(params, m, v, count, points):
-            value, g = jax.value_and_grad(lambda p: loss(with_leaves(start, p), points))(params)
+            value, g = jax.value_and_grad(lambda p: loss(tree_unflatten(start, p), points))(params)
             return value, *adam(jnp, params, m, v, count, g)
 
-        zeros = [jnp.zeros_like(leaf) for leaf in leaves(start)]
-        state = [*map(jnp.asarray, leaves(start))], zeros, zeros, jnp.ones((), workload.dtype)
+        zeros = [jnp.zeros_like(leaf) for leaf in tree_leaves(start)]
+        state = [*map(jnp.asarray, tree_leaves(start))], zeros, zeros, jnp.ones((), workload.dtype)
         return way(update, state, jnp.asarray(points), np.asarray)
 
     return {f"JAX, {form}": compiled(form) for form in forms}
@@ -150,7 +149,7 @@ def torch_steps(workload, device="cpu", forms=TORCH_FORMS):
 
     def loss(params, points):
         z = points.detach().requires_grad_()
-        u = network(torch, workload.net, with_leaves(start, params), z, orders)
+        u = network(torch, workload.net, tree_unflatten(start, params), z, orders)
         first = [gradient(column, z, units[0, 0]) for column in u.unbind(1)]
 
         def along(v, order):
@@ -163,7 +162,7 @@ def torch_steps(workload, device="cpu", forms=TORCH_FORMS):
         return squared_residual(workload.equation, along, units, torch.vmap).mean()
 
     def eager():
-        params = [place(leaf).requires_grad_() for leaf in leaves(start)]
+        params = [place(leaf).requires_grad_() for leaf in tree_leaves(start)]
         optimizer = torch.optim.Adam(params, RATE, fused=True)
 
         def step():
@@ -174,7 +173,7 @@ def torch_steps(workload, device="cpu", forms=TORCH_FORMS):
 
         value = float(step())
         slopes = [0 * p.detach() if p.grad is None else p.grad for p in params]
-        return (value, to_vector([each.cpu().numpy() for each in slopes])), step
+        return (value, ravel_pytree([each.cpu().numpy() for each in slopes])), step
 
     def update(params, m, v, count, points):
         own = [leaf.detach().requires_grad_() for leaf in params]
@@ -183,8 +182,8 @@ def torch_steps(workload, device="cpu", forms=TORCH_FORMS):
         return value.detach(), *adam(torch, params, m, v, count, list(g))
 
     def compiled():
-        zeros = lambda: [place(0 * leaf) for leaf in leaves(start)]
-        state = [*map(place, leaves(start))], zeros(), zeros(), units[0, 0].clone()
+        zeros = lambda: [place(0 * leaf) for leaf in tree_leaves(start)]
+        state = [*map(place, tree_leaves(start))], zeros(), zeros(), units[0, 0].clone()
         traced = make_fx(update)(*state, points)
         traced.graph.eliminate_dead_code()
         calling = traced.graph._codegen  # how lists of tensors go in and out

@@ -19,7 +19,7 @@ from benchmarks import peers
 from benchmarks.step import confine
 from benchmarks.workloads import VISCOSITY, Workload
 from minipinn import problems
-from minipinn.optim.base import from_vector, to_vector
+from minipinn.engine.tree import ravel_pytree, unravel_pytree
 from minipinn.papers.hardware import describe_hardware
 from minipinn.papers.records import as_text
 from minipinn.problems import spectral
@@ -115,21 +115,21 @@ def with_jax(clock):
     )
 
     def u(theta, z):
-        return peers.network(jnp, workload.net, from_vector(theta, like), z, None)[:, 0]
+        return peers.network(jnp, workload.net, unravel_pytree(theta, like), z, None)[:, 0]
 
     @jax.jit
     @jax.value_and_grad
     def loss(theta):
         initial = jnp.mean((u(theta, first) + np.sin(np.pi * first[:, 0])) ** 2)
         boundary = jnp.mean(u(theta, ends) ** 2)
-        return residuals(from_vector(theta, like), inside) + 10 * initial + boundary
+        return residuals(unravel_pytree(theta, like), inside) + 10 * initial + boundary
 
     def watch(theta):
         clock.note_if_due(lambda x, t: u(theta, np.column_stack([x, t])))
         if clock.seconds > SECONDS:
             raise StopIteration
 
-    theta = to_vector(like)
+    theta = ravel_pytree(like)
     state = theta, 0 * theta, 0 * theta, 1
     for _ in range(1000):
         state = peers.adam(np, *state, np.asarray(loss(state[0])[1]))

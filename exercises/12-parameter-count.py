@@ -18,7 +18,7 @@ def parameter_count(inputs, width, depth):
 # Nothing below is handed out.
 import minipinn as mp
 from minipinn.classroom.exercise import Exercise
-from minipinn.optim.base import to_vector
+from minipinn.engine.tree import ravel_pytree
 
 exercise = Exercise(
     parameter_count,
@@ -32,7 +32,7 @@ exercise = Exercise(
 
 
 def by_library(inputs, width, depth):
-    return to_vector(mp.MLP(width, depth, output=mp.Dense(bias=False)).init(inputs, 1)).size
+    return ravel_pytree(mp.MLP(width, depth, output=mp.Dense(bias=False)).init(inputs, 1)).size
 
 
 @exercise.case

@@ -98,14 +98,14 @@ def endless(x):
     ],
 )
 def test_a_runaway_loop_is_stopped(attempt, monkeypatch):
-    assert stated_limit("graph") == f"{graph.MOST_NODES:,}"
-    monkeypatch.setattr(graph, "MOST_NODES", 5000)
+    assert stated_limit("graph") == f"{graph.MAX_NODES:,}"
+    monkeypatch.setattr(graph, "MAX_NODES", 5000)
     with pytest.raises(ValueError, match=re.escape("over the limit of 5,000; replace a Python")):
         attempt()
 
 
 def test_graphs_do_not_count_against_one_another(monkeypatch):
-    monkeypatch.setattr(graph, "MOST_NODES", 5000)
+    monkeypatch.setattr(graph, "MAX_NODES", 5000)
     first = graph.placeholder((), float).serial
     kept = [mp.solve(decay(), **brief(1)) for _ in range(10)]
     assert graph.placeholder((), float).serial - first > 5000

@@ -11,7 +11,7 @@ import minipinn as mp
 
 PACKAGE = Path(mp.__file__).parent
 ORDER = [
-    "spelling", "arguments", "caution", "backend", "engine", "nn", "optim", "regions", "plot",
+    "spelling", "arguments", "errors", "backend", "engine", "nn", "optim", "regions", "plot",
     "tables", "pinn", "diagnostics", "problems", "papers", "classroom", "cli",
 ]  # fmt: skip
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE]

@@ -81,7 +81,7 @@ class GPU(Backend):
 
 
 class FusedGPU(GPU):
-    """Level 2: `engine/fusion.py` groups the nodes, and `cuda_source.py` writes their kernel."""
+    """Level 2: the compiler's `fusion.py` groups the nodes, and `cuda_source.py` writes them."""
 
     fuses = True
 

@@ -13,11 +13,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from minipinn.caution import printable
 from minipinn.classroom import catalogue
 from minipinn.classroom.checking import Outcome, fresh_seed, judge
 from minipinn.classroom.limits import Limits, mark
 from minipinn.classroom.submissions import files_in
+from minipinn.errors import printable
 
 __all__ = ["check", "hint"]
 

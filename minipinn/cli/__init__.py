@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
-from minipinn.caution import explain
 from minipinn.cli import exercises, fit, predict, reproduce, solve
 from minipinn.cli.messages import BAD_USAGE, CTRL_C, FAILED, complain
+from minipinn.errors import explain
 
 __all__ = ["main"]
 

@@ -10,7 +10,7 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any
 
-from minipinn.caution import explain
+from minipinn.errors import explain
 from minipinn.pinn import Problem, solve
 from minipinn.pinn.comparison import exact_values
 from minipinn.spelling import suggest

@@ -9,10 +9,10 @@ from typing import Any
 
 from minipinn import papers
 from minipinn.backend import backend_named
-from minipinn.caution import explain
 from minipinn.cli import results
 from minipinn.cli.flag_types import whole_number
 from minipinn.cli.messages import CTRL_C, FAILED, complain
+from minipinn.errors import explain
 from minipinn.papers import costs, records
 from minipinn.papers.experiment import PRESETS, Experiment
 from minipinn.papers.runs import Run, Shelf

@@ -12,10 +12,10 @@ import numpy as np
 from minipinn.arguments import require_whole, require_within
 from minipinn.diagnostics.points import as_points
 from minipinn.engine import grad, jit, vmap
-from minipinn.engine.tree import Tree, leaves
+from minipinn.engine.tree import Tree, tree_leaves
 
 CHUNK_BYTES = 2**25
-MOST_BYTES = 2**31  # of all the gradients together, and of the kernel
+MAX_BYTES = 2**31  # of all the gradients together, and of the kernel
 
 
 def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> np.ndarray:
@@ -28,10 +28,10 @@ def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> 
     array([[ 5.,  7.],
            [ 7., 10.]])
     """
-    x, size = as_points(points), sum(np.size(leaf) for leaf in leaves(params))
+    x, size = as_points(points), sum(np.size(leaf) for leaf in tree_leaves(params))
     what = f"the bytes for a kernel of {size:,} parameters at {len(x):,} points"
     way_out = "use fewer points, such as a random subset"
-    require_within(what, 8 * len(x) * max(size, len(x)), MOST_BYTES, way_out)
+    require_within(what, 8 * len(x) * max(size, len(x)), MAX_BYTES, way_out)
 
     def value(params: Tree, point: Any) -> Any:
         result = f(params, point)
@@ -40,7 +40,7 @@ def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> 
         return np.sum(result)
 
     def gradient(params: Tree, point: Any) -> Any:
-        return np.concatenate([np.ravel(leaf) for leaf in leaves(grad(value)(params, point))])
+        return np.concatenate([np.ravel(leaf) for leaf in tree_leaves(grad(value)(params, point))])
 
     gradients, rows = jit(vmap(gradient, in_axes=(None, 0))), max(1, CHUNK_BYTES // (8 * size))
     jacobian = np.empty((len(x), size))

@@ -7,7 +7,7 @@ import numpy as np
 
 from minipinn.diagnostics.collapse import basis
 from minipinn.diagnostics.points import as_points
-from minipinn.engine.tree import Tree, leaves, tree_map
+from minipinn.engine.tree import Tree, tree_leaves, tree_map
 from minipinn.nn import MLP, Dense
 
 
@@ -43,7 +43,7 @@ def prune(net: MLP, params: Tree, points: Any, tolerance: float = 1e-3) -> Prune
         h = _plain(net)._activated(layers[-1], h)
     output = net(params, x)
     new = {"hidden": layers, "output": _refitted(net._last, h, output)}
-    new = tree_map(lambda leaf: leaf.astype(leaves(params)[0].dtype), new)
+    new = tree_map(lambda leaf: leaf.astype(tree_leaves(params)[0].dtype), new)
 
     widths = [len(neurons) for neurons in kept]
     smaller = replace(_plain(net), width=widths[0] if len(set(widths)) == 1 else widths)

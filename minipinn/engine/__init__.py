@@ -1,22 +1,22 @@
-"""Automatic differentiation and compilation. The files read best in this order:
+"""Automatic differentiation. The files in this folder are all of it, and read best in this order:
 
 graph, families, primitives        what a traced value is, and the operations that make one
-sweeps, interpreter                derivatives and batching; computing a graph's numbers
-tree, values, transforms, check    grad, jvp, vmap and the rest
+sweeps, interpreter                forward mode, reverse mode and batching; computing a graph
+tree, values, transforms, check    pytrees; grad, jvp, vmap and the rest; finite differences
 pointwise, derivative              d
-simplify, schedule, compiler       the fast way to compute a graph
-staging                            jit
-tiles, fusion, devices             many points; few launches; the GPU
-sums, factoring, quick_tanh        three rewrites that make a PINN's residual cheaper
-protocol, numpy_*                  how NumPy's own names reach all this
+
+They can be read without the two folders beside them:
+
+numpy/       how NumPy's own functions and operators reach the primitives
+compiler/    jit, which computes the same graph fast, on the CPU or the GPU
 """
 
-from minipinn.engine import numpy_api, numpy_indexing  # noqa: F401  (they fill FUNCTIONS)
 from minipinn.engine.check import check_derivatives
+from minipinn.engine.compiler.devices import to_device
+from minipinn.engine.compiler.jit import jit
 from minipinn.engine.derivative import d
-from minipinn.engine.devices import to_device
+from minipinn.engine.numpy import arithmetic, indexing, semantics  # noqa: F401  (they fill tables)
 from minipinn.engine.primitives import elementwise
-from minipinn.engine.staging import jit
 from minipinn.engine.transforms import (
     grad,
     hessian,

@@ -8,7 +8,7 @@ import numpy as np
 
 from minipinn.engine.graph import as_node
 from minipinn.engine.transforms import jvp, vjp
-from minipinn.engine.tree import Tree, leaves, tree_map
+from minipinn.engine.tree import Tree, tree_leaves, tree_map
 from minipinn.engine.values import finish, variables
 
 TOLERANCE = 1e-6
@@ -76,7 +76,7 @@ def _evaluate(f: Any, x: Tree) -> Tree:
 
 
 def _flat(tree: Tree) -> np.ndarray:
-    return np.concatenate([np.ravel(leaf) for leaf in leaves(tree)], dtype=float)
+    return np.concatenate([np.ravel(leaf) for leaf in tree_leaves(tree)], dtype=float)
 
 
 def _largest(tree: Tree) -> float:

@@ -14,19 +14,21 @@ import numpy as np
 
 from minipinn.arguments import require_within
 from minipinn.backend import Array
-from minipinn.caution import warn
 from minipinn.engine import primitives as p
 from minipinn.engine import sweeps
 from minipinn.engine.families import ShapeError
-from minipinn.engine.graph import Node, as_node, in_order
+from minipinn.engine.graph import Node, as_node, toposort
 from minipinn.engine.pointwise import mixing
 from minipinn.engine.transforms import unit_vectors
 from minipinn.engine.values import Variable
+from minipinn.errors import warn
 from minipinn.spelling import suggest
 
 MODES = ("forward-over-reverse", "forward")
-MOST_ORDER = 8  # twice what a beam needs; a larger one is most likely a slip
+MAX_ORDER = 8  # twice what a beam needs; a larger one is most likely a slip
 _mode = ContextVar("derivative_mode", default=MODES[0])
+# While this holds a list, `d` adds its (expression, coordinate, order), for a problem to check.
+derivatives_taken = ContextVar[list[tuple[Node, Node, int]] | None]("derivatives", default=None)
 
 
 @contextmanager
@@ -51,8 +53,8 @@ class Direction:
             raise ValueError(f"normal has no component {name!r}. {suggest(name, self.components)}")
         return self.components[name]
 
-    def slope_of(self, u: Array) -> Node:
-        """Σᵢ nᵢ ∂u/∂xᵢ."""
+    def derivative_of(self, u: Array) -> Node:
+        """The directional derivative, Σᵢ nᵢ ∂u/∂xᵢ."""
         terms = [n * d(u, self.coordinates[name]) for name, n in self.components.items()]
         return sum(term.sum(axis=1) if term.ndim > 1 else term for term in terms)  # type: ignore
 
@@ -77,19 +79,19 @@ def d(expression: Array, x: Array, order: int = 1) -> Array:
             f"the order of d must be a whole number of at least 0, not {order!r}; "
             "a mixed derivative is written d(d(u, x), t)"
         )
-    require_within(
-        "the order of d", order, MOST_ORDER, "give a lower derivative a field of its own"
-    )
+    require_within("the order of d", order, MAX_ORDER, "give a lower derivative a field of its own")
     if order == 0:
         return expression
     if isinstance(x, Direction):
-        return d(x.slope_of(expression), x, order - 1)
+        return d(x.derivative_of(expression), x, order - 1)
     u = as_node(expression)
     if not isinstance(x, Variable):
         return _along_a_column(u, x, order)
     if x.released_to:
         raise TypeError(f"d cannot follow this coordinate through {x.released_to}")
-    path = sweeps.sloped([u], [x])
+    if (taken := derivatives_taken.get()) is not None:
+        taken.append((u, x, order))
+    path = sweeps.active_nodes([u], [x])
     if culprit := mixing(path, [x], [u]):
         raise ValueError(
             f"d needs each point's value to depend on that point alone, but {culprit} mixes "
@@ -129,8 +131,8 @@ def _componentwise(u: Node, x: Node, count: int) -> Node:
     if u.shape[1:] not in [(), (1,), x.shape[1:]]:
         raise ShapeError(f"d cannot pair the columns of {u.shape} with those of {x.shape}")
     unit, stacks = unit_vectors(x.shape[1:], x.dtype)
-    slopes = _repeated(u, x, count, unit)
-    own = slopes[:, 0] if slopes.shape[1] == 1 else slopes @ unit
+    results = _repeated(u, x, count, unit)
+    own = results[:, 0] if results.shape[1] == 1 else results @ unit
     return sweeps.batch([own], stacks, x.shape[1])[0].T
 
 
@@ -140,9 +142,9 @@ def _along_a_column(u: Node, column: Any, order: int) -> Node:
         raise TypeError(f"d takes the coordinate itself, not its name; write d(u, {column})")
     if not isinstance(column, Node):
         raise TypeError(
-            "d needs a traced coordinate, but got plain numbers; for a solution's slope, write "
-            "solution.evaluate(lambda u, x: d(u, x), x=...); in a function of your own, take the "
-            "points as an array of floats, and call it through jit, grad or an optimiser's step"
+            "d needs a traced coordinate, but got plain numbers; for a solution's derivative, "
+            "write solution.evaluate(lambda u, x: d(u, x), x=...); in a function of your own, take "
+            "the points as an array of floats, and call it through jit, grad or an optimiser's step"
         )
     views = [column]
     while views[0].op in (p.reshape, p.slice_along, p.swap):
@@ -154,20 +156,20 @@ def _along_a_column(u: Node, column: Any, order: int) -> Node:
             "not something computed from one"
         )
     if source.size == column.size == len(source):  # the same coordinate, as (N,) or (N, 1)
-        slope = d(u, source, order)
-        return slope[:, 0] if max(u.ndim, column.ndim) == 1 and slope.ndim == 2 else slope
+        result = d(u, source, order)
+        return result[:, 0] if max(u.ndim, column.ndim) == 1 and result.ndim == 2 else result
     if u.size > len(source):  # each column of u, against the one coordinate or against its own
         partners = column.T if column.size > len(source) else [column] * u.shape[1]
         pairs = zip(u.T, partners, strict=True)
         return np.stack([d(each, x, order).ravel() for each, x in pairs], axis=1)  # type: ignore
-    (slope,) = sweeps.substitute([column], {source: d(u, source, order)})
-    return slope[:, None] if slope.ndim < u.ndim else slope
+    (result,) = sweeps.substitute([column], {source: d(u, source, order)})
+    return result[:, None] if result.ndim < u.ndim else result
 
 
 def _warn_if_piecewise_linear(u: Node, derivative: Node, x: Node) -> None:
-    if x in set(in_order([derivative])):  # a set, since `in` on a list would trace `==`
+    if x in set(toposort([derivative])):  # a set, since `in` on a list would trace `==`
         return
-    if any(node.op in (p.maximum, p.less) and x in set(in_order([node])) for node in in_order([u])):
+    if any(node.op in (p.maximum, p.less) and x in set(toposort([node])) for node in toposort([u])):
         warn(
             "a term of this derivative is identically zero: relu, like any piecewise linear "
             "function, has no curvature; use a smooth activation such as tanh"

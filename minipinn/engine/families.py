@@ -1,13 +1,15 @@
 """The four families of primitives. A primitive states one fact; its rules follow from its family.
 
-elementwise   states its slopes; both modes multiply by them
-flat          is an Elementwise that is given no slopes, like floor or a comparison
+elementwise   states its partial derivatives; both modes multiply by them
+flat          is an Elementwise that is given no partial derivatives, like floor or a comparison
 linear        states its transpose; forward mode applies the operation itself
 bilinear      states a transpose for each argument; forward mode is the product rule
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import reduce
+from inspect import signature
 from operator import add
 from typing import Any
 
@@ -22,11 +24,18 @@ class ShapeError(ValueError):
 
 
 class Elementwise(Primitive):
-    """y = f(x, ...) at each element. `slopes[i](x, ..., y)` is ∂y/∂(argument i), or None."""
+    """y = f(x, ...) at each element. `partials[i](x, ..., y)` is ∂y/∂(argument i), or None."""
 
-    def __init__(self, name: str, *slopes: Callable[..., Any] | None, commutes: bool = False):
+    def __init__(
+        self,
+        name: str,
+        *partials: Callable[..., Any] | None,
+        commutes: bool = False,
+        takes: str = "",
+    ) -> None:
         super().__init__(name)
-        self.slopes = slopes
+        self.partials = partials
+        self.takes = takes or "f" * (len(partials) or getattr(getattr(np, name, None), "nin", 1))
         self.commutes = commutes
 
     def __call__(self, *args: Any) -> Node:
@@ -39,29 +48,38 @@ class Elementwise(Primitive):
         # A cast names its dtype. Otherwise ask the last argument, as `where` starts with a mask.
         return settings.get("dtype", args[-1].dtype)
 
-    def has_slope(self, index: int) -> bool:
-        return bool(self.slopes) and self.slopes[index] is not None
+    def accepts(self, *args: Node, **settings: Any) -> bool:
+        return _have_kinds(args, self.takes) and set(settings) == (
+            {"dtype"} if self is CAST else set()
+        )
 
-    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+    def is_differentiable(self, index: int) -> bool:
+        return bool(self.partials) and self.partials[index] is not None
+
+    def jvp(self, node: Node, tangents: dict[int, Masked]) -> Masked:
         # The Jacobian is diagonal, so it is its own transpose: one rule serves both modes.
-        return reduce(add_masked, [self.reverse(node, i, *t) for i, t in tangents.items()])
+        return reduce(add_masked, [self.vjp(node, i, *t) for i, t in tangents.items()])
 
-    def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
-        """The chain rule, cotangent * slope, with short cuts for slopes that select or are ±1."""
-        rule: Any = self.slopes[index]
-        slope = rule(*node.args, node)
-        if isinstance(slope, Node) and slope.dtype == bool:
+    def vjp(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+        """The chain rule, with short cuts for a partial derivative that selects or is ±1."""
+        rule: Any = self.partials[index]
+        partial = rule(*node.args, node)
+        if isinstance(partial, Node) and partial.dtype == bool:
             # Select rather than multiply, because 0 * NaN is NaN.
-            return cotangent, slope if mask is None else mask & slope
-        if isinstance(slope, int) and abs(slope) == 1:
-            return cotangent if slope == 1 else -cotangent, mask
-        return cotangent * slope, mask
+            return cotangent, partial if mask is None else mask & partial
+        if isinstance(partial, int) and abs(partial) == 1:
+            return cotangent if partial == 1 else -cotangent, mask
+        return cotangent * partial, mask
 
 
 class Copy(Elementwise):
     """y = x, as a node of its own. The sweeps see it; the compiler erases it."""
 
     is_copy = True
+
+    def __init__(self, name: str, *partials: Callable[..., Any], shares_memory: bool = False):
+        super().__init__(name, *partials, takes=".")
+        self.shares_memory = shares_memory
 
 
 class Test(Elementwise):
@@ -75,33 +93,48 @@ class Linear(Primitive):
     """y = A x for a fixed A. `transpose(g, x, ..., **settings)` is Aᵀ g.
 
     Settings count axes from the end, so a new first axis disturbs none of them. Any argument
-    after x is an index, and has no slope.
+    after x is an index, and has no derivative. `fits` tests what the shape rule takes for granted.
     """
 
-    def __init__(self, name: str, shape: Callable[..., Shape], transpose: Callable[..., Node]):
+    def __init__(
+        self,
+        name: str,
+        shape: Callable[..., Shape],
+        transpose: Callable[..., Node],
+        fits: Callable[..., Any] = lambda *args, **settings: True,
+        takes: str = "f",
+        is_view: bool = False,
+    ) -> None:
         super().__init__(name)
-        self.shape_rule = shape
-        self.transpose = transpose
+        self.shape_rule, self.transpose, self.fits = shape, transpose, fits
+        self.takes, self.shares_memory = "." if is_view else takes, is_view
+
+    def accepts(self, *args: Node, **settings: Any) -> bool:
+        try:
+            signature(self.shape_rule).bind(*args, **settings)
+        except TypeError:
+            return False
+        return _have_kinds(args, self.takes) and bool(self.fits(*args, **settings))
 
     def shape(self, *args: Node, **settings: Any) -> Shape:
         return self.shape_rule(*args, **settings)
 
-    def has_slope(self, index: int) -> bool:
+    def is_differentiable(self, index: int) -> bool:
         return index == 0
 
-    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+    def jvp(self, node: Node, tangents: dict[int, Masked]) -> Masked:
         return self.node(unmask(*tangents[0]), *node.args[1:], **node.settings), None
 
-    def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
-        share = self.pull_back(node, index, unmask(cotangent, mask))
+    def vjp(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+        share = self.transposed(node, index, unmask(cotangent, mask))
         if mask is None:
             return share, None
         # An element of x counts if it feeds some kept element of y. No A here has a negative
         # entry, so nothing cancels, and those are the elements at which Aᵀ kept is positive.
         kept = np.broadcast_to(cast(mask, node.dtype), node.shape)
-        return share, self.pull_back(node, index, kept) > 0
+        return share, self.transposed(node, index, kept) > 0
 
-    def pull_back(self, node: Node, index: int, cotangent: Any) -> Node:
+    def transposed(self, node: Node, index: int, cotangent: Any) -> Node:
         return self.transpose(cotangent, *node.args, **node.settings)
 
     def batch(self, node: Node, args: Sequence[Node], size: int) -> Node:
@@ -123,15 +156,18 @@ class Bilinear(Primitive):
             raise ShapeError(f"{self.name} cannot combine shapes {a} and {b}")
         return (*common_shape(self.name, a[:-2], b[:-2]), a[-2], b[-1])
 
-    def has_slope(self, index: int) -> bool:
+    def accepts(self, *args: Node, **settings: Any) -> bool:
+        return _have_kinds(args, "ff") and min(x.ndim for x in args) >= 2 and not settings
+
+    def is_differentiable(self, index: int) -> bool:
         return True
 
-    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+    def jvp(self, node: Node, tangents: dict[int, Masked]) -> Masked:
         a, b = node.args
         pairs = [(a, unmask(*t)) if index else (unmask(*t), b) for index, t in tangents.items()]
         return reduce(add, [self.node(*pair) for pair in pairs]), None
 
-    def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+    def vjp(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
         a, b = node.args
         if mask is None:
             return self.transposes[index](cotangent, a, b), None
@@ -140,6 +176,11 @@ class Bilinear(Primitive):
         rows, columns = kept.any(axis=-1, keepdims=True), kept.any(axis=-2, keepdims=True)
         share = self.transposes[index](unmask(cotangent, mask), unmask(a, rows), unmask(b, columns))
         return share, (rows, columns)[index]  # type: ignore[return-value]
+
+
+def _have_kinds(args: Sequence[Node], pattern: str) -> bool:
+    """Whether the dtypes match a pattern in NumPy's letters: f float, i integer and b boolean."""
+    return bool(re.fullmatch(pattern, "".join(arg.dtype.kind for arg in args)))
 
 
 def unmask(value: Node, mask: Any) -> Any:
@@ -167,7 +208,7 @@ def common_shape(name: str, *shapes: Shape) -> Shape:
         raise ShapeError(f"{name} cannot combine shapes {listed}") from None
 
 
-CAST = Elementwise("cast", lambda x, y: 1)
+CAST = Elementwise("cast", lambda x, y: 1, takes=".")
 
 
 def cast(x: Node, dtype: Any) -> Node:

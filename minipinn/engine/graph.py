@@ -4,8 +4,9 @@ A node is an operation, its arguments, a shape and a dtype. It holds no numbers 
 leaf or someone has asked for them, so tracing a large network costs no array memory.
 
 When the inputs move along some direction, a node's *tangent* is its rate of change. For one number
-L that is computed from the outputs, a node's *cotangent* is ∂L/∂node. Both are shaped like the
-node. Forward mode carries tangents from the inputs, and reverse mode cotangents from the outputs.
+L that is computed from the outputs, a node's *cotangent*, or adjoint, is ∂L/∂node. Both are
+shaped like the node. Forward mode carries tangents from the inputs (a Jacobian-vector product, or
+jvp), and reverse mode carries cotangents from the outputs (a vector-Jacobian product, or vjp).
 """
 
 from __future__ import annotations
@@ -22,12 +23,13 @@ import numpy as np
 
 from minipinn.arguments import require_within
 from minipinn.backend import Array, Backend, Shape, backend_of, is_array
-from minipinn.engine.protocol import ActsLikeAnArray
+from minipinn.engine.numpy.protocol import ActsLikeAnArray
 
-MOST_NODES = 1_000_000  # in one trace; ten times what a deep CoupledNet needs
+MAX_NODES = 1_000_000  # in one trace; ten times what a deep CoupledNet needs
 
 _serials = itertools.count()
 _first_serial: ContextVar[int | None] = ContextVar("first_serial", default=None)  # of this trace
+_in_a_sweep = ContextVar("in_a_sweep", default=False)
 # Weak, so that a node leaves the table when the last graph that uses it is dropped.
 _existing: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 
@@ -36,7 +38,7 @@ class Node(ActsLikeAnArray):
     """`op(*args, **settings)`, not yet computed.
 
     Operators and NumPy's functions take nodes and return new ones: `np.sin(x) * 2` computes
-    nothing, and only extends the graph. `protocol.py` shows how.
+    nothing, and only extends the graph. `numpy/protocol.py` shows how.
     """
 
     def __init__(
@@ -54,12 +56,19 @@ class Node(ActsLikeAnArray):
         self.dtype = np.dtype(dtype)
         self.serial = next(_serials)  # larger than that of every argument
         _require_room(self.serial)
-        self.value: Array = None
+        self.value: Any = None
+        # NumPy would hold this value in the memory of `base`. See numpy/semantics.py.
+        self.base: Node | None = args[0].owner if op.shares_memory and shape else None
+        self.is_overwritten = False
         # A weak node takes the precision of the array that it meets, as a Python number does.
         # Scalar constants, Python's floats and integers are weak, and so is all made of them.
         self.weak: bool = self.dtype.kind != "f" or all(arg.weak for arg in args)
 
     __hash__ = object.__hash__  # `==` compares elements, but dicts and sets go by identity
+
+    @property
+    def owner(self) -> Node:
+        return self if self.base is None else self.base
 
     @property
     def ndim(self) -> int:
@@ -75,6 +84,7 @@ class Primitive:
 
     commutes = False  # the order of the arguments does not matter
     is_copy = False  # the result is the argument, so no kernel is needed
+    shares_memory = False  # in NumPy, the result would be a view of the argument
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -87,7 +97,7 @@ class Primitive:
         serials = [arg.serial for arg in args]
         key = (self, *(sorted(serials) if self.commutes else serials), *sorted(settings.items()))
         node = _existing.get(key)
-        if node is None:
+        if node is None or node.is_overwritten:
             shape, dtype = self.shape(*args, **settings), self.dtype(*args, **settings)
             node = _existing[key] = Node(self, args, settings, shape, dtype)
         return node
@@ -98,20 +108,24 @@ class Primitive:
     def dtype(self, *args: Node, **settings: Any) -> Any:
         return args[0].dtype
 
+    def accepts(self, *args: Node, **settings: Any) -> bool:
+        """Whether tracing could have made this node. A graph from a file is checked with it."""
+        return False
+
     def bind(self, backend: Backend, node: Node, arrays: Sequence[Array], out: Array) -> Any:
         """A function of no arguments that computes `node` from `arrays` into `out`."""
         return backend.bind(self.name, arrays, out, **node.settings)
 
-    def has_slope(self, index: int) -> bool:
+    def is_differentiable(self, index: int) -> bool:
         """Whether a small change in argument `index` can reach the result."""
         return False
 
-    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
-        """The tangent of `node`, from those of the arguments that have one, by position."""
+    def jvp(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+        """Forward mode: the tangent of `node`, from those of the arguments that have one."""
         raise NotImplementedError(self.name)
 
-    def reverse(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
-        """The share of `node`'s cotangent that goes to argument `index`."""
+    def vjp(self, node: Node, index: int, cotangent: Node, mask: Node | None) -> Masked:
+        """Reverse mode: the share of `node`'s cotangent that goes to argument `index`."""
         raise NotImplementedError(self.name)
 
     def batch(self, node: Node, args: Sequence[Node], size: int) -> Node:
@@ -139,15 +153,30 @@ def counting_nodes() -> Iterator[None]:
         _first_serial.reset(token)
 
 
+@contextmanager
+def revisiting() -> Iterator[None]:
+    """A sweep needs every node of a graph, even one that the user's code has since overwritten."""
+    token = _in_a_sweep.set(True)
+    try:
+        yield
+    finally:
+        _in_a_sweep.reset(token)
+
+
 def _require_room(serial: int) -> None:
     made = serial - (_first_serial.get() or serial)
     way_out = "replace a Python loop by operations on whole arrays or by vmap, or use fewer layers"
-    require_within("the operations in one graph", made, MOST_NODES, way_out)
+    require_within("the operations in one graph", made, MAX_NODES, way_out)
 
 
 def as_node(value: Any) -> Node:
     """A node as it is; a number or an array as a constant, copied so that it cannot change."""
     if isinstance(value, Node):
+        if value.owner.is_overwritten and not _in_a_sweep.get():
+            raise TypeError(
+                "this traced array, or one that it overlaps or equals, was changed in place under "
+                "another name; write `a = a + b` in place of `a += b`, and return the result"
+            )
         return value
     array = backend_of(value).fetch(real(value))
     # Bytes tell 0.0 from -0.0 and find NaN equal to itself, which `==` does not.
@@ -172,7 +201,7 @@ def placeholder(shape: Shape, dtype: Any, weak: bool = False) -> Node:
 def as_input(value: Any) -> Node:
     """A node as it is; a number or an array as a new leaf that holds it, without a copy."""
     if isinstance(value, Node):
-        return value
+        return as_node(value)
     array = real(value)
     node = placeholder(array.shape, array.dtype, weak=type(value) is float)
     node.value = array
@@ -193,10 +222,10 @@ def real(value: Any) -> Array:
     return array
 
 
-def in_order(
+def toposort(
     outputs: Iterable[Node], follow: Callable[[Node], Sequence[Node]] = lambda node: node.args
 ) -> list[Node]:
-    """Every node that the outputs need, each after its arguments.
+    """Every node that the outputs need, each after its arguments: a topological order.
 
     The walk keeps its own stack, because a graph may be far deeper than Python's.
     """

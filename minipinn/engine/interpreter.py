@@ -9,13 +9,13 @@ import numpy as np
 
 from minipinn.backend import Array, Backend, backend_of, memory_errors_explained
 from minipinn.engine import primitives as p
-from minipinn.engine.graph import Node, in_order
+from minipinn.engine.graph import Node, toposort
 
 
 @memory_errors_explained()
 def interpret(outputs: Sequence[Node]) -> list[Array]:
     """The value of each output."""
-    nodes = in_order(outputs)
+    nodes = toposort(outputs)
     known = {node: node.value for node in nodes if node.value is not None}
     backend = backend_of(*known.values())
     values = {node: backend.put(value) for node, value in known.items()}

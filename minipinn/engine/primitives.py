@@ -1,11 +1,12 @@
 """The primitives: one statement each. Everything else is composed from them.
 
-A slope is written in ordinary NumPy, so it is itself a graph, and can be differentiated again.
-It receives the arguments and the result y, which it may reuse.
+A derivative is written in ordinary NumPy, so it is itself a graph, and can be differentiated
+again. It receives the arguments and the result y, which it may reuse.
 """
 
 from collections.abc import Callable, Sequence
 from math import log as ln
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -57,32 +58,38 @@ arctan2 = Elementwise(
 hypot = Elementwise("hypot", lambda a, b, y: a / y, lambda a, b, y: b / y)
 logaddexp = Elementwise("logaddexp", lambda a, b, y: np.exp(a - y), lambda a, b, y: np.exp(b - y))
 remainder = Elementwise("remainder", lambda a, b, y: 1, lambda a, b, y: -(a // b))
-# At a zero base, the plain formulas would give 0 * infinity where the slope is 0.
+# At a zero base, the plain formulas would give 0 * infinity where the derivative is 0.
 power = Elementwise(
     "power",
     lambda a, b, y: b * np.where((a == 0) & (b == 0), 1, a) ** (b - 1),
     lambda a, b, y: y * np.log(np.where(a == 0, 1, a)),
 )
 
-# At a kink, each of these takes the slope on the right of its first argument. They agree on the
-# side, so softplus written as max(x, 0) + log1p(exp(-|x|)) is right at 0 too. A true-or-false
-# slope selects.
+# At a kink, each of these takes the derivative on the right of its first argument. They agree on
+# the side, so softplus written as max(x, 0) + log1p(exp(-|x|)) is right at 0 too. A true-or-false
+# derivative selects.
 absolute = Elementwise("absolute", lambda x, y: np.where(x < 0, -1.0, 1.0))
 maximum = Elementwise("maximum", lambda a, b, y: a >= b, lambda a, b, y: a < b)
 minimum = Elementwise("minimum", lambda a, b, y: a < b, lambda a, b, y: a >= b)
-where = Elementwise("where", None, lambda m, a, b, y: m, lambda m, a, b, y: ~m)
+where = Elementwise("where", None, lambda m, a, b, y: m, lambda m, a, b, y: ~m, takes="bff|bbb")
 
-variable = Copy("variable", lambda x, y: 1)  # wraps the argument of a transform
+variable = Copy("variable", lambda x, y: 1, shares_memory=True)  # wraps a transform's argument
+duplicate = Copy("duplicate", lambda x, y: 1)  # NumPy's `copy`
 derivative = Copy("derivative", lambda x, y: 1)  # marks a result of `d`
-detach = Copy("detach")  # stops slopes
+detach = Copy("detach", shares_memory=True)  # stops derivatives
+# A norm at zero is the tip of a cone. Its gradient is taken as zero there, and the chain rule has
+# no second derivative to offer. These two take x = 0, and have the derivatives 0 and then NaN.
+cone = Copy("cone", lambda x, y: cusp(x))
+cusp = Copy("cusp", lambda x, y: np.nan)
 
 # Flat
 
 sign, floor, ceil, rint = (Elementwise(name) for name in ("sign", "floor", "ceil", "rint"))
 floor_divide = Elementwise("floor_divide")
 less, less_equal, equal = Test("less"), Test("less_equal"), Test("equal", commutes=True)
-logical_and, logical_or = Test("logical_and", commutes=True), Test("logical_or", commutes=True)
-logical_not = Test("logical_not")
+logical_and = Test("logical_and", commutes=True, takes="bb")
+logical_or = Test("logical_or", commutes=True, takes="bb")
+logical_not = Test("logical_not", takes="b")
 
 
 # Linear
@@ -116,12 +123,28 @@ def _undo_take(g: Node, x: Node, index: Node, axis: int) -> Node:
     return scatter.node(g, index, axis=axis, length=length)
 
 
+def _can_index(x: Node, index: Node, length: int) -> bool:
+    in_range = index.op is not CONSTANT or np.all((-length <= index.value) & (index.value < length))
+    return x.ndim == index.ndim and bool(in_range)
+
+
+def _can_broadcast(x: Node, shape: Shape) -> bool:
+    pairs = zip(x.shape, shape, strict=False)
+    return len(shape) == x.ndim and all(old in (1, new) for old, new in pairs)
+
+
 reshape: Linear = Linear(
-    "reshape", lambda x, shape: shape, lambda g, x, shape: reshape.node(g, shape=x.shape)
+    "reshape",
+    lambda x, shape: shape,
+    lambda g, x, shape: reshape.node(g, shape=x.shape),
+    fits=lambda x, shape: prod(shape) == x.size,
+    is_view=True,
 )
 # The reverse sweep sums over broadcast axes itself, as it must for every elementwise primitive.
-broadcast = Linear("broadcast", lambda x, shape: shape, lambda g, x, shape: g)
-swap: Linear = Linear("swap", _swapped, lambda g, x, axes: swap.node(g, axes=axes))
+broadcast = Linear(
+    "broadcast", lambda x, shape: shape, lambda g, x, shape: g, _can_broadcast, is_view=True
+)
+swap: Linear = Linear("swap", _swapped, lambda g, x, axes: swap.node(g, axes=axes), is_view=True)
 sum_along = Linear(
     "sum",
     lambda x, axis: resized(x.shape, axis, 1),
@@ -137,33 +160,45 @@ slice_along: Linear = Linear(
     "slice",
     lambda x, axis, span: resized(x.shape, axis, len(range(x.shape[axis])[slice(*span)])),
     lambda g, x, axis, span: pad.node(g, axis=axis, span=span, length=x.shape[axis]),
+    is_view=True,
 )
 pad: Linear = Linear(
     "pad",
     lambda x, axis, span, length: resized(x.shape, axis, length),
     lambda g, x, axis, span, length: slice_along.node(g, axis=axis, span=span),
+    fits=lambda x, axis, span, length: len(range(length)[slice(*span)]) == x.shape[axis],
 )
 # These two follow `np.take_along_axis`: the index has as many axes as x.
 take: Linear = Linear(
-    "take", lambda x, index, axis: _indexed(x, index, axis, index.shape[axis]), _undo_take
+    "take",
+    lambda x, index, axis: _indexed(x, index, axis, index.shape[axis]),
+    _undo_take,
+    fits=lambda x, index, axis: _can_index(x, index, x.shape[axis]),
+    takes=".i",
 )
 scatter: Linear = Linear(
-    "scatter", _indexed, lambda g, x, index, axis, length: take.node(g, index, axis=axis)
+    "scatter",
+    _indexed,
+    lambda g, x, index, axis, length: take.node(g, index, axis=axis),
+    fits=lambda x, index, axis, length: (
+        _can_index(x, index, length) and x.shape[axis] == index.shape[axis]
+    ),
+    takes=".i",
 )
 
 
 class Concatenate(Linear):
     """Linear in all of its arguments together."""
 
-    def has_slope(self, index: int) -> bool:
+    def is_differentiable(self, index: int) -> bool:
         return True
 
-    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+    def jvp(self, node: Node, tangents: dict[int, Masked]) -> Masked:
         args = enumerate(node.args)
         parts = [unmask(*tangents[i]) if i in tangents else filled(x, 0) for i, x in args]
         return self.node(*parts, **node.settings), None
 
-    def pull_back(self, node: Node, index: int, cotangent: Any) -> Node:
+    def transposed(self, node: Node, index: int, cotangent: Any) -> Node:
         axis = node.settings["axis"]
         start = sum(arg.shape[axis] for arg in node.args[:index])
         span = (start, start + node.args[index].shape[axis], 1)
@@ -177,17 +212,21 @@ class Concatenate(Linear):
 concatenate = Concatenate(
     "concatenate",
     lambda *parts, axis: resized(parts[0].shape, axis, sum(part.shape[axis] for part in parts)),
-    NotImplemented,  # `pull_back` takes the place of a transpose
+    NotImplemented,  # `transposed` takes the place of a transpose
+    fits=lambda *parts, axis: (
+        len({x.ndim >= -axis and resized(x.shape, axis, 0) for x in parts}) == 1
+    ),
+    takes="f+",
 )
 
 
 class Largest(Linear):
     """Near any point, the largest element is a linear choice. Ties share equally."""
 
-    def forward(self, node: Node, tangents: dict[int, Masked]) -> Masked:
+    def jvp(self, node: Node, tangents: dict[int, Masked]) -> Masked:
         return sum_along.node(unmask(*tangents[0]) * self._shares(node), **node.settings), None
 
-    def pull_back(self, node: Node, index: int, cotangent: Any) -> Node:
+    def transposed(self, node: Node, index: int, cotangent: Any) -> Node:
         return cotangent * self._shares(node)
 
     def _shares(self, node: Node) -> Node:
@@ -195,7 +234,7 @@ class Largest(Linear):
         return chosen / sum_along.node(chosen, **node.settings)
 
 
-max_along = Largest("max", sum_along.shape_rule, NotImplemented)  # transposed by `pull_back`
+max_along = Largest("max", sum_along.shape_rule, NotImplemented, lambda x, axis: x.shape[axis] > 0)
 
 # Bilinear
 
@@ -220,6 +259,11 @@ def broadcast_to(x: Node, shape: Shape) -> Node:
     """`x` repeated to fill `shape`."""
     x = with_ndim(x, len(shape))
     return x if x.shape == shape else broadcast.node(x, shape=shape)
+
+
+def copy_of(x: Node) -> Node:
+    """`x` in memory of its own. Unlike other nodes, two such copies never merge."""
+    return Node(duplicate, [as_node(x)], {}, x.shape, x.dtype)
 
 
 def filled(like: Node, number: float) -> Node:

@@ -11,24 +11,28 @@ from collections.abc import Iterable, Sequence
 
 from minipinn.engine import primitives as p
 from minipinn.engine.families import Bilinear, Elementwise, add_masked, cast, unmask
-from minipinn.engine.graph import Masked, Node, in_order
+from minipinn.engine.graph import Masked, Node, revisiting, toposort
 
 
+@revisiting()
 def forward(outputs: Sequence[Node], seeds: dict[Node, Node]) -> list[Node]:
     """The tangent of each output, when each input in `seeds` moves by its seed."""
     tangents: dict[Node, Masked] = {x: (seed, None) for x, seed in seeds.items()}
-    for node in sloped(outputs, seeds):
+    for node in active_nodes(outputs, seeds):
         if node not in seeds:
             args = enumerate(node.args)
-            moves = {i: tangents[x] for i, x in args if x in tangents and node.op.has_slope(i)}
-            tangent, mask = node.op.forward(node, moves)
+            moves = {
+                i: tangents[x] for i, x in args if x in tangents and node.op.is_differentiable(i)
+            }
+            tangent, mask = node.op.jvp(node, moves)
             tangents[node] = p.broadcast_to(cast(tangent, node.dtype), node.shape), mask
     return [unmask(*tangents[y]) if y in tangents else zeros(y) for y in outputs]
 
 
+@revisiting()
 def reverse(outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[Node]) -> list[Node]:
     """The gradient of Σ seed · output with respect to each input."""
-    path = sloped(outputs, inputs)
+    path = active_nodes(outputs, inputs)
     on_path = set(path)
     cotangents: dict[Node, Masked] = {}
 
@@ -44,15 +48,15 @@ def reverse(outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[Nod
     # Last node first, so that each has the shares of all its users before it passes any on.
     for node in reversed(path):
         for index, arg in enumerate(node.args):
-            if node in cotangents and arg in on_path and node.op.has_slope(index):
-                receive(arg, *node.op.reverse(node, index, *cotangents[node]))
+            if node in cotangents and arg in on_path and node.op.is_differentiable(index):
+                receive(arg, *node.op.vjp(node, index, *cotangents[node]))
     return [unmask(*cotangents[x]) if x in cotangents else zeros(x) for x in inputs]
 
 
 def batch(outputs: Sequence[Node], stacks: dict[Node, Node], size: int) -> list[Node]:
     """The outputs for `size` cases at once, when each input in `stacks` becomes its stack."""
     stacked = dict(stacks)
-    for node in in_order(outputs):
+    for node in toposort(outputs):
         if node not in stacks and any(arg in stacked for arg in node.args):
             args = []
             for arg in node.args:
@@ -69,30 +73,30 @@ def batch(outputs: Sequence[Node], stacks: dict[Node, Node], size: int) -> list[
 def substitute(outputs: Sequence[Node], replacements: dict[Node, Node]) -> list[Node]:
     """The outputs with some nodes replaced by others of the same shape and dtype."""
     new = dict(replacements)
-    for node in in_order(outputs):
+    for node in toposort(outputs):
         if node not in replacements and any(arg in new for arg in node.args):
             new[node] = node.op.node(*[new.get(arg, arg) for arg in node.args], **node.settings)
     return [new.get(output, output) for output in outputs]
 
 
-def sloped(outputs: Sequence[Node], inputs: Iterable[Node]) -> list[Node]:
+def active_nodes(outputs: Sequence[Node], inputs: Iterable[Node]) -> list[Node]:
     """The nodes through which a small change in the inputs reaches the outputs, in order."""
     reached = set(inputs)
-    nodes = in_order(outputs, follow=_sloped_args)
+    nodes = toposort(outputs, follow=_differentiable_args)
     for node in nodes:
-        if any(arg in reached for arg in _sloped_args(node)):
+        if any(arg in reached for arg in _differentiable_args(node)):
             reached.add(node)
     return [node for node in nodes if node in reached]
 
 
-def _sloped_args(node: Node) -> list[Node]:
+def _differentiable_args(node: Node) -> list[Node]:
     if node.dtype.kind != "f":
         return []
-    return [arg for index, arg in enumerate(node.args) if node.op.has_slope(index)]
+    return [arg for index, arg in enumerate(node.args) if node.op.is_differentiable(index)]
 
 
 def zeros(like: Node) -> Node:
-    """A symbolic zero made real, for the user's eyes."""
+    """An array of zeros, to stand for a tangent or cotangent that a sweep left out."""
     return cast(p.filled(like, 0), like.dtype if like.dtype.kind == "f" else float)
 
 

@@ -5,6 +5,7 @@ that graph, and finishes: with arrays, or with nodes if another transform is tra
 """
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
@@ -15,11 +16,14 @@ from minipinn.engine import primitives as p
 from minipinn.engine import sweeps
 from minipinn.engine.families import cast
 from minipinn.engine.graph import Node, as_input, as_node, placeholder
-from minipinn.engine.tree import Tree, leaves, like, tree_map, with_leaves
+from minipinn.engine.tree import Tree, like, tree_leaves, tree_map, tree_unflatten
 from minipinn.engine.values import finish, variables
 
 Function = Callable[..., Any]
 Positions = int | Sequence[int]
+
+# Under `jit`, the compiler may swap a function's graph for a cheaper one with the same values.
+before_reverse = ContextVar[Function]("before_reverse", default=lambda outputs: outputs)
 
 
 def jvp(f: Function, x: Tree, v: Tree) -> tuple[Tree, Tree]:
@@ -29,8 +33,8 @@ def jvp(f: Function, x: Tree, v: Tree) -> tuple[Tree, Tree]:
     8.0 12.0
     """
     inputs, y = _trace(f, (x,), {}, 0)
-    seeds = dict(zip(leaves(inputs), _seeds(inputs, v, "v", "x"), strict=True))
-    return finish((y, with_leaves(y, sweeps.forward(leaves(y), seeds))))
+    seeds = dict(zip(tree_leaves(inputs), _seeds(inputs, v, "v", "x"), strict=True))
+    return finish((y, tree_unflatten(y, sweeps.forward(tree_leaves(y), seeds))))
 
 
 def vjp(f: Function, x: Tree, w: Tree) -> tuple[Tree, Tree]:
@@ -40,15 +44,15 @@ def vjp(f: Function, x: Tree, w: Tree) -> tuple[Tree, Tree]:
     (array([1., 2., 3.]), array([3., 2., 1.]))
     """
     inputs, y = _trace(f, (x,), {}, 0)
-    gradients = sweeps.reverse(leaves(y), _seeds(y, w, "w", "f(x)"), leaves(inputs))
-    return finish((y, with_leaves(inputs, gradients)))
+    gradients = sweeps.reverse(tree_leaves(y), _seeds(y, w, "w", "f(x)"), tree_leaves(inputs))
+    return finish((y, tree_unflatten(inputs, gradients)))
 
 
 def value_and_grad(f: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:
     """The function x -> (f(x), ∇f(x)), for a scalar f. The gradient is shaped like x.
 
     `argnums` says which argument, or tuple of arguments, to differentiate. With `has_aux`, f
-    returns (value, extra), and the result is ((value, extra), gradient).
+    returns (value, aux), and the result is ((value, aux), gradient).
 
     >>> value_and_grad(lambda p: np.sum(p["w"] ** 2))({"w": np.array([1.0, 2.0])})
     (np.float64(5.0), {'w': array([2., 4.])})
@@ -58,7 +62,7 @@ def value_and_grad(f: Function, argnums: Positions = 0, has_aux: bool = False) -
     def differentiated(*args: Any, **options: Any) -> Any:
         inputs, result = _trace(f, args, options, argnums, convert=not has_aux)
         if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
-            raise TypeError("with has_aux=True, the function must return a pair (value, extra)")
+            raise TypeError("with has_aux=True, the function must return a pair (value, aux)")
         y = tree_map(as_node, result[0]) if has_aux else result
         if not isinstance(y, Node) or y.ndim:
             found = f"shape {y.shape}" if isinstance(y, Node) else f"a {type(y).__name__}"
@@ -66,14 +70,17 @@ def value_and_grad(f: Function, argnums: Positions = 0, has_aux: bool = False) -
                 f"grad needs a function that returns one number, but it returned {found}; "
                 "sum the result, or use jacobian, or has_aux=True"
             )
-        gradient = with_leaves(inputs, sweeps.reverse([y], [p.filled(y, 1)], leaves(inputs)))
-        return finish(((y, result[1]) if has_aux else y, gradient))
+        y, aux = before_reverse.get()((y, result[1] if has_aux else None))
+        gradient = tree_unflatten(
+            inputs, sweeps.reverse([y], [p.filled(y, 1)], tree_leaves(inputs))
+        )
+        return finish(((y, aux) if has_aux else y, gradient))
 
     return differentiated
 
 
 def grad(f: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:
-    """The function x -> ∇f(x), for a scalar f. With `has_aux` it gives (gradient, extra).
+    """The function x -> ∇f(x), for a scalar f. With `has_aux` it gives (gradient, aux).
 
     >>> print(grad(np.sin)(0.0), grad(grad(grad(np.sin)))(0.0))
     1.0 -1.0
@@ -82,8 +89,8 @@ def grad(f: Function, argnums: Positions = 0, has_aux: bool = False) -> Function
 
     @wraps(f)
     def gradient(*args: Any, **options: Any) -> Any:
-        value, slope = both(*args, **options)
-        return (slope, value[1]) if has_aux else slope
+        value, result = both(*args, **options)
+        return (result, value[1]) if has_aux else result
 
     return gradient
 
@@ -101,13 +108,13 @@ def jacobian(f: Function, argnums: Positions = 0) -> Function:
     @wraps(f)
     def matrix(*args: Any, **options: Any) -> Tree:
         inputs, y = _trace(f, args, options, argnums)
-        xs, ys = leaves(inputs), leaves(y)
+        xs, ys = tree_leaves(inputs), tree_leaves(y)
         if sum(x.size for x in xs) <= sum(output.size for output in ys):
             columns = [_columns(ys, x) for x in xs]
             blocks = [[column[i] for column in columns] for i in range(len(ys))]
         else:
             blocks = [_rows(output, xs) for output in ys]
-        return finish(with_leaves(y, [with_leaves(inputs, row) for row in blocks]))
+        return finish(tree_unflatten(y, [tree_unflatten(inputs, row) for row in blocks]))
 
     return matrix
 
@@ -154,7 +161,7 @@ def vmap(f: Function, in_axes: Any = 0) -> Function:
             raise ValueError(f"vmap needs mapped axes of one length, but found {sorted(sizes)}")
         with variables(cases) as inputs:
             y = tree_map(as_node, f(*inputs, **options))
-        return finish(with_leaves(y, sweeps.batch(leaves(y), stacks, sizes.pop())))
+        return finish(tree_unflatten(y, sweeps.batch(tree_leaves(y), stacks, sizes.pop())))
 
     return mapped
 
@@ -165,7 +172,9 @@ def stop_gradient(x: Tree) -> Tree:
     >>> print(grad(lambda x: x * stop_gradient(x))(3.0))
     3.0
     """
-    return tree_map(lambda leaf: p.detach.node(leaf) if isinstance(leaf, Node) else leaf, x)
+    return tree_map(
+        lambda leaf: p.detach.node(as_node(leaf)) if isinstance(leaf, Node) else leaf, x
+    )
 
 
 def _trace(
@@ -195,7 +204,7 @@ def _seeds(nodes: Tree, given: Tree, name: str, other: str) -> list[Node]:
             raise ValueError(f"{name} has shape {seed.shape}, but {other} has shape {node.shape}")
         return cast(seed, node.dtype)
 
-    return leaves(tree_map(check, nodes, given))
+    return tree_leaves(tree_map(check, nodes, given))
 
 
 def unit_vectors(shape: Shape, dtype: np.dtype) -> tuple[Node, dict[Node, Node]]:

@@ -1,7 +1,11 @@
-"""Trees: dicts, lists and tuples, nested to any depth, with arrays at their leaves."""
+"""Pytrees: dicts, lists and tuples, nested to any depth, with arrays at their leaves."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeAlias
+
+import numpy as np
+
+from minipinn.backend import Array
 
 Tree: TypeAlias = Any
 SEQUENCES = (list, tuple)
@@ -17,7 +21,7 @@ def tree_map(f: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
         return None
     for other in others:
         if _branches(other) != _branches(tree):
-            raise ValueError(f"the trees differ: {_sketch(tree)} against {_sketch(other)}")
+            raise ValueError(f"the trees differ: {_describe(tree)} against {_describe(other)}")
     if isinstance(tree, dict):
         return {key: tree_map(f, tree[key], *[other[key] for other in others]) for key in tree}
     if isinstance(tree, SEQUENCES):
@@ -30,19 +34,33 @@ def like(sequence: Any, children: list[Any]) -> Any:
     return type(sequence)(*children) if hasattr(sequence, "_fields") else type(sequence)(children)
 
 
-def leaves(tree: Tree) -> list[Any]:
+def tree_leaves(tree: Tree) -> list[Any]:
     """The leaves, in the order in which `tree_map` visits them."""
     if isinstance(tree, dict):
         tree = list(tree.values())
     if isinstance(tree, SEQUENCES):
-        return [leaf for branch in tree for leaf in leaves(branch)]
+        return [leaf for branch in tree for leaf in tree_leaves(branch)]
     return [] if tree is None else [tree]
 
 
-def with_leaves(tree: Tree, new_leaves: Iterable[Any]) -> Tree:
+def tree_unflatten(tree: Tree, new_leaves: Iterable[Any]) -> Tree:
     """A tree shaped like `tree` that holds `new_leaves`."""
     supply = iter(new_leaves)
     return tree_map(lambda _: next(supply), tree)
+
+
+def ravel_pytree(tree: Tree) -> Array:
+    """All the leaves, end to end in one vector."""
+    return np.concatenate([leaf.ravel() for leaf in tree_leaves(tree)])
+
+
+def unravel_pytree(vector: Array, like: Tree) -> Tree:
+    """The inverse of `ravel_pytree`: a tree with the shapes and dtypes of `like`."""
+    parts, start = [], 0
+    for leaf in tree_leaves(like):
+        parts.append(vector[start : start + leaf.size].reshape(leaf.shape).astype(leaf.dtype))
+        start += leaf.size
+    return tree_unflatten(like, parts)
 
 
 def structure(tree: Tree) -> Hashable:
@@ -60,7 +78,7 @@ def _branches(tree: Tree) -> set[Any] | int | None:
     return len(tree) if isinstance(tree, SEQUENCES) else None
 
 
-def _sketch(tree: Tree) -> str:
+def _describe(tree: Tree) -> str:
     if isinstance(tree, dict):
         return f"a dict of {list(tree)}"
     return f"a sequence of {len(tree)}" if isinstance(tree, SEQUENCES) else "a leaf"

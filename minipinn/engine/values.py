@@ -12,13 +12,13 @@ from typing import Any
 from minipinn.backend import Array, backend_of, is_array
 from minipinn.engine import primitives as p
 from minipinn.engine.families import cast
-from minipinn.engine.graph import INPUT, Node, as_input, counting_nodes, in_order
+from minipinn.engine.graph import INPUT, Node, as_input, as_node, counting_nodes, toposort
 from minipinn.engine.interpreter import interpret
-from minipinn.engine.protocol import EXITS
-from minipinn.engine.sweeps import sloped
-from minipinn.engine.tree import Tree, leaves, tree_map, with_leaves
+from minipinn.engine.numpy.protocol import EXITS
+from minipinn.engine.sweeps import active_nodes
+from minipinn.engine.tree import Tree, tree_leaves, tree_map, tree_unflatten
 
-# These only decide, so they have no slope to lose.
+# These only decide, so they have no derivative to lose.
 DECISIONS = {"argmax", "argmin", "argsort", "allclose", "isclose", "array_equal"}
 
 
@@ -76,17 +76,19 @@ def is_active(node: Node) -> bool:
 
 def finish(tree: Tree) -> Tree:
     """A transform's result: arrays, or nodes if an enclosing transform is still tracing them."""
-    outputs = [leaf for leaf in leaves(tree) if isinstance(leaf, Node)]
-    if any(is_unknown(node) or is_active(node) for node in in_order(outputs)):
+    outputs = [as_node(leaf) for leaf in tree_leaves(tree) if isinstance(leaf, Node)]
+    if any(is_unknown(node) or is_active(node) for node in toposort(outputs)):
         return tree
     values = iter(interpret(outputs))
-    return with_leaves(tree, [next(values) if isinstance(x, Node) else x for x in leaves(tree)])
+    return tree_unflatten(
+        tree, [next(values) if isinstance(x, Node) else x for x in tree_leaves(tree)]
+    )
 
 
 def peek(node: Node, purpose: str) -> Array:
-    """The node's numbers, for a decision. That loses no slope, since decisions are flat."""
-    if node.value is None:
-        if any(map(is_unknown, in_order([node]))):
+    """The node's numbers, for a decision. A decision has no derivative to lose."""
+    if as_node(node).value is None:
+        if any(map(is_unknown, toposort([node]))):
             raise TypeError(
                 f"{purpose} needs the value of a traced array, but under jit, vmap and solve it "
                 "has only a shape; use np.where to choose, and NumPy's functions to compute"
@@ -96,24 +98,24 @@ def peek(node: Node, purpose: str) -> Array:
 
 
 def release(node: Node, purpose: str) -> Array:
-    """The node's numbers, for arithmetic outside the graph, which must not lose a slope."""
-    running: list[Any] = [x for x in in_order([node]) if is_active(x)]
-    path = set(sloped([node], running))
+    """The node's numbers, for arithmetic outside the graph, if no derivative is lost."""
+    running: list[Any] = [x for x in toposort([node]) if is_active(x)]
+    path = set(active_nodes([node], running))
     sources = [x for x in running if x in path]
     if any(source.differentiated for source in sources):
         raise TypeError(
-            f"{purpose} would lose the slope of a value that is being differentiated; use "
-            "NumPy's functions (np.sin, np.stack), or stop_gradient if no slope is wanted"
+            f"{purpose} would lose the derivative of a value that is being differentiated; use "
+            "NumPy's functions (np.sin, np.stack), or stop_gradient if none is wanted"
         )
     value = peek(node, purpose)
     for source in sources:
-        source.released_to = purpose  # harmless, unless `d` later asks for this slope
+        source.released_to = purpose  # harmless, unless `d` later asks for this derivative
     return value
 
 
 def show(node: Node, spec: str) -> str:
     """What `print` shows: the numbers if there are any, and the shape if not."""
-    if any(map(is_unknown, in_order([node]))):
+    if any(map(is_unknown, toposort([node]))):
         return f"<traced {node.dtype} array of shape {node.shape}>"
     return format(peek(node, "print"), spec)
 
@@ -128,7 +130,7 @@ def unsupported(name: str, function: Callable[..., Any], args: Sequence[Any], op
     except TypeError:
         raise TypeError(
             f"minipinn cannot trace np.{name}; compose it from supported functions or, if it "
-            "acts on each element alone, give its slope to minipinn.elementwise"
+            "acts on each element alone, give its derivative to minipinn.elementwise"
         ) from None
     return function(*args, **options)
 

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-import numpy as np
-
 from minipinn.arguments import require_whole
 from minipinn.backend import Array, backend_of, memory_errors_explained
 from minipinn.engine import value_and_grad
 from minipinn.engine.graph import real
-from minipinn.engine.tree import Tree, leaves, tree_map, with_leaves
+from minipinn.engine.tree import Tree, tree_leaves, tree_map
 
 # (params, *batch) -> ((loss, extra), gradient), as from `value_and_grad(..., has_aux=True)`
 Objective: TypeAlias = Callable[..., tuple[tuple[Array, Tree], Tree]]
@@ -49,7 +47,7 @@ class Optimizer:
     @memory_errors_explained()
     def init(self, params: Tree) -> State:
         """The state before the first step."""
-        if not leaves(params):
+        if not tree_leaves(params):
             raise ValueError("there are no parameters to optimise")
         params = _together(tree_map(as_floats, params))
         layout = type(self).__name__, tree_map(lambda leaf: str(leaf.shape), params)
@@ -68,7 +66,7 @@ class Optimizer:
         if owner != type(self).__name__:
             raise ValueError(f"this state is {owner}'s; get one from {type(self).__name__}'s init")
         params = _together(tree_map(_checked, shapes, params), batch)
-        key = self, loss, [leaf.dtype for leaf in leaves(params)]
+        key = self, loss, [leaf.dtype for leaf in tree_leaves(params)]
         if compiled.key != key:
             compiled.key, compiled.advance = key, self._loop_stepper(loss, params)
         return compiled.advance(params, state, *batch)
@@ -120,22 +118,8 @@ def _checked(shape: str, leaf: Any) -> Array:
 
 def _together(params: Tree, batch: Tree = None) -> Tree:
     """If some arrays are on the GPU, the rest of the parameters join them."""
-    return tree_map(backend_of(*leaves((params, batch))).put, params)
+    return tree_map(backend_of(*tree_leaves((params, batch))).put, params)
 
 
 def zeros_like(leaf: Array) -> Array:
     return backend_of(leaf).xp.zeros(leaf.shape, leaf.dtype)
-
-
-def to_vector(tree: Tree) -> Array:
-    """All the leaves, end to end."""
-    return np.concatenate([leaf.ravel() for leaf in leaves(tree)])
-
-
-def from_vector(vector: Array, like: Tree) -> Tree:
-    """The inverse of `to_vector`: a tree with the shapes and dtypes of `like`."""
-    parts, start = [], 0
-    for leaf in leaves(like):
-        parts.append(vector[start : start + leaf.size].reshape(leaf.shape).astype(leaf.dtype))
-        start += leaf.size
-    return with_leaves(like, parts)

@@ -6,10 +6,10 @@ from typing import Any
 
 from minipinn.arguments import require_within
 from minipinn.backend import Array, backend_of
-from minipinn.engine.tree import Tree, leaves
+from minipinn.engine.tree import Tree, tree_leaves
 from minipinn.optim.quasi_newton import Pair, QuasiNewton
 
-MOST_PARAMETERS = 10_000  # H then takes 0.8 GB
+MAX_PARAMETERS = 10_000  # H then takes 0.8 GB
 QUEUED_TERMS = 96  # three a step
 
 
@@ -34,10 +34,10 @@ class SSBroyden(QuasiNewton):
     """
 
     def _start(self, params: Tree) -> dict[str, Any]:
-        count = sum(leaf.size for leaf in leaves(params))
-        gigabytes = count * count * leaves(params)[0].dtype.itemsize / 1e9
+        count = sum(leaf.size for leaf in tree_leaves(params))
+        gigabytes = count * count * tree_leaves(params)[0].dtype.itemsize / 1e9
         way_out = f"its matrix would take {gigabytes:.1f} GB, so use LBFGS, or a smaller network"
-        require_within("the parameters for SSBroyden", count, MOST_PARAMETERS, way_out)
+        require_within("the parameters for SSBroyden", count, MAX_PARAMETERS, way_out)
         return super()._start(params)
 
     # H = scale · (dense + leftᵀ right). Adding one term to `dense` would cost a pass over all of

@@ -87,7 +87,9 @@ class Adam(FirstOrder):
         v = tree_map(lambda v, g: beta2 * v + (1 - beta2) * g**2, memory["v"], gradient)
 
         def direction(m: Array, v: Array) -> Array:
-            return m / (1 - beta1**count) / (np.sqrt(v / (1 - beta2**count)) + self.epsilon)
+            return (
+                m / (1 - beta1**count) / (np.sqrt(v / (1 - beta2**count)) + _floor(self.epsilon, v))
+            )
 
         return tree_map(direction, m, v), {"m": m, "v": v}
 
@@ -120,4 +122,11 @@ class AdaGrad(FirstOrder):
 
     def _direction(self, gradient: Tree, memory: Any, count: Array) -> tuple[Tree, Any]:
         a = tree_map(lambda a, g: a + g**2, memory["a"], gradient)
-        return tree_map(lambda a, g: g / (np.sqrt(a) + self.epsilon), a, gradient), {"a": a}
+        return tree_map(lambda a, g: g / (np.sqrt(a) + _floor(self.epsilon, a)), a, gradient), {
+            "a": a
+        }
+
+
+def _floor(epsilon: float, squares: Array) -> float:
+    """ε, but no less than the gradients whose squares underflow, which would divide by zero."""
+    return max(epsilon, float(np.finfo(squares.dtype).tiny) ** 0.5)

@@ -10,16 +10,16 @@ import numpy as np
 from minipinn.arguments import require_within
 from minipinn.backend import Array
 from minipinn.engine import jacobian, jit
-from minipinn.engine.tree import Tree
-from minipinn.optim.base import NOT_FINITE, Advance, State, from_vector, to_vector
+from minipinn.engine.tree import Tree, ravel_pytree, unravel_pytree
+from minipinn.optim.base import NOT_FINITE, Advance, State
 from minipinn.optim.damped import Damped
 from minipinn.optim.searching import Searching
 
 STAGNATED = "stagnated: no damping gave a lower loss"
-MOST_BYTES = 2**31  # of the Jacobian
+MAX_BYTES = 2**31  # of the Jacobian
 FIRST_DAMPING = 1e-3  # times the mean of the diagonal of JᵀJ
-MOST_TRIALS = 40
-MOST_BENDS = 8
+MAX_TRIALS = 40
+MAX_BENDS = 8
 WORTH_BENDING = 0.98  # go on while each bend multiplies the loss by less than this
 
 
@@ -79,13 +79,13 @@ class LevenbergMarquardt(Searching):
 
     def _on_vector(self, residuals: Callable[..., Tree], like: Tree) -> Squares:
         def flat(x: Array, *batch: Any) -> Array:
-            r = residuals(from_vector(x, like), *batch)
+            r = residuals(unravel_pytree(x, like), *batch)
             if getattr(r, "shape", None) == ():
                 raise ValueError(
                     "LevenbergMarquardt needs the residuals, as an array, and not one number; "
                     "it squares and sums them itself"
                 )
-            require_room(len(r := to_vector(r)), x)
+            require_room(len(r := ravel_pytree(r)), x)
             return r
 
         return Squares(jit(flat), jit(lambda *args: (flat(*args), jacobian(flat)(*args), None)))
@@ -97,7 +97,7 @@ def _descend(
     """A step that lowers the loss, and the next λ. `after(s)` is r after the step s."""
     scale = float(system.diagonal.sum()) / system.jacobian.shape[1]
     damping = max(damping or FIRST_DAMPING * scale, scale * float(np.finfo(r.dtype).eps))
-    for _ in range(MOST_TRIALS):
+    for _ in range(MAX_TRIALS):
         if cancel := system.solver(damping):
             step = cancel(r)
             promised = r + system.jacobian @ step
@@ -115,7 +115,7 @@ def _bent(
 ) -> tuple[Array, float]:
     """The step, corrected towards the promised residuals while that helps; and its loss."""
     r = after(step)
-    for _ in range(MOST_BENDS):
+    for _ in range(MAX_BENDS):
         bent = step + cancel(r - promised)
         there = after(bent)
         ratio = float((there @ there) / (r @ r))
@@ -127,11 +127,11 @@ def _bent(
 
 
 def fits(residuals: int, x: Array) -> bool:
-    return residuals * x.size * x.dtype.itemsize <= MOST_BYTES
+    return residuals * x.size * x.dtype.itemsize <= MAX_BYTES
 
 
 def require_room(residuals: int, x: Array) -> None:
     what = f"the bytes in LevenbergMarquardt's Jacobian, of {residuals:,} × {x.size:,}"
     require_within(
-        what, residuals * x.size * x.dtype.itemsize, MOST_BYTES, "use fewer points, or LBFGS"
+        what, residuals * x.size * x.dtype.itemsize, MAX_BYTES, "use fewer points, or LBFGS"
     )

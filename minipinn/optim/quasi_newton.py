@@ -14,16 +14,8 @@ import numpy as np
 from minipinn.arguments import require_positive
 from minipinn.backend import Array
 from minipinn.engine import jit
-from minipinn.engine.tree import Tree
-from minipinn.optim.base import (
-    NOT_FINITE,
-    Advance,
-    Objective,
-    State,
-    from_vector,
-    objective_of,
-    to_vector,
-)
+from minipinn.engine.tree import Tree, ravel_pytree, unravel_pytree
+from minipinn.optim.base import NOT_FINITE, Advance, Objective, State, objective_of
 from minipinn.optim.line_search import Trial, strong_wolfe
 from minipinn.optim.searching import Searching
 
@@ -128,7 +120,7 @@ class QuasiNewton(Searching):
 
     def _on_vector(self, loss: Callable[..., Array], like: Tree) -> Objective:
         def objective(x: Array, *batch: Any) -> Any:
-            value, gradient = objective_of(loss)(from_vector(x, like), *batch)
-            return value, to_vector(gradient)
+            value, gradient = objective_of(loss)(unravel_pytree(x, like), *batch)
+            return value, ravel_pytree(gradient)
 
         return objective

@@ -8,8 +8,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from minipinn.backend import is_array
-from minipinn.engine.tree import Tree, leaves, structure, tree_map
-from minipinn.optim.base import Advance, Optimizer, State, from_vector, to_vector
+from minipinn.engine.tree import (
+    Tree,
+    ravel_pytree,
+    structure,
+    tree_leaves,
+    tree_map,
+    unravel_pytree,
+)
+from minipinn.optim.base import Advance, Optimizer, State
 
 
 @dataclass(frozen=True)
@@ -25,14 +32,14 @@ class Searching(Optimizer):
         owner = object()  # tells this loss from any other that the state may have met
 
         def on_tree(params: Tree, state: State, *batch: Any) -> tuple[Tree, State]:
-            x = to_vector(params)
+            x = ravel_pytree(params)
             if not _same((owner, x, batch), state.memory.get("arguments")):
                 state = self._new_batch(state)
             x, state = advance(x, state, *batch)
             # A copy, since the caller may change the batch in place.
             copied = tree_map(lambda leaf: leaf.copy() if hasattr(leaf, "shape") else leaf, batch)
             memory = state.memory | {"arguments": (owner, x, copied)}
-            return from_vector(x, params), state._replace(memory=memory)
+            return unravel_pytree(x, params), state._replace(memory=memory)
 
         return on_tree
 
@@ -43,4 +50,6 @@ def _same(now: Tree, before: Tree) -> bool:
             return type(a) is type(b) and a.shape == b.shape and bool((a == b).all())
         return type(a) is type(b) and a == b
 
-    return structure(now) == structure(before) and all(map(equal, leaves(now), leaves(before)))
+    return structure(now) == structure(before) and all(
+        map(equal, tree_leaves(now), tree_leaves(before))
+    )

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.engine.tree import leaves, tree_map
+from minipinn.engine.tree import tree_leaves, tree_map
 from minipinn.optim.base import State
 from minipinn.pinn import archive
 from minipinn.pinn.model import Scales
@@ -142,7 +142,9 @@ def _could_draw(region: Region, points: dict[str, np.ndarray]) -> bool:
 def _described(region: Region) -> str:
     if region.size is None or region.size > 10**7:
         return repr(region)
-    return sha256(b"".join(c.tobytes() for c in leaves(region.sample(region.size)))).hexdigest()
+    return sha256(
+        b"".join(c.tobytes() for c in tree_leaves(region.sample(region.size)))
+    ).hexdigest()
 
 
 def _probed(setting: Any) -> str:

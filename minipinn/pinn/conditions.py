@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from minipinn.arguments import require_positive
 from minipinn.engine.families import ShapeError, cast
-from minipinn.engine.graph import Node, as_node, in_order
+from minipinn.engine.graph import Node, as_node, toposort
 from minipinn.engine.pointwise import mixing
 from minipinn.pinn.scope import Scope, asked_names
 from minipinn.regions import Region, as_region
@@ -89,7 +89,7 @@ class Condition(Term):
                     f"{(scope.count,)}, one value for each point of a trial batch; "
                     + (CLOSED_OVER if residual.ndim == 1 else hint)
                 )
-        if culprit := mixing(in_order(residuals), sources, residuals):
+        if culprit := mixing(toposort(residuals), sources, residuals):
             raise ValueError(
                 f"each point's residual must depend on that point alone, but {culprit} mixes "
                 "points; use Penalty for one number a batch, or integral for an integral"

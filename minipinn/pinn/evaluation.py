@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.caution import warn
 from minipinn.engine.families import common_shape
 from minipinn.engine.graph import Node, as_node, real
-from minipinn.engine.tree import Tree, leaves, tree_map
+from minipinn.engine.tree import Tree, tree_leaves, tree_map
+from minipinn.errors import warn
 from minipinn.pinn.scope import Shapes
 from minipinn.regions import Region
 from minipinn.regions.columns import Columns, keywords
@@ -57,7 +57,7 @@ def over_points(
         part = f({name: column.astype(dtype) for name, column in chunk.items()})
         if results is None:
             results = tree_map(lambda y: np.empty((count, *y.shape[1:]), y.dtype), part)
-        for whole, piece in zip(leaves(results), leaves(part), strict=True):
+        for whole, piece in zip(tree_leaves(results), tree_leaves(part), strict=True):
             whole[start : start + real_rows] = piece[:real_rows]
     if outside:  # naming a point also keeps Python from hiding the warning as a repeat
         warn(

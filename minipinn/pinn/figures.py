@@ -10,7 +10,7 @@ import numpy as np
 
 from minipinn import plot as drawing
 from minipinn.engine import sweeps
-from minipinn.engine.graph import Node, in_order, placeholder
+from minipinn.engine.graph import Node, placeholder, toposort
 from minipinn.pinn.comparison import beside
 from minipinn.pinn.cuts import TIMES, Cut, NothingToDraw, Space, by_axis, cuts, short
 from minipinn.pinn.scope import asked_names, call_by_name
@@ -163,7 +163,7 @@ class Figures:
             return _chosen(name, values)
 
         def is_learnt(node: Node) -> bool:
-            return self.formulas.theta in set(in_order([node])) and bool(
+            return self.formulas.theta in set(toposort([node])) and bool(
                 self.formulas.needs([node])
             )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.caution import warn
+from minipinn.errors import warn
 from minipinn.pinn.conditions import Penalty, Weight
 from minipinn.pinn.observations import Observations
 from minipinn.pinn.problem import Problem

@@ -16,9 +16,9 @@ from minipinn.engine import primitives as p
 from minipinn.engine import sweeps
 from minipinn.engine.derivative import derivative_mode
 from minipinn.engine.families import cast
-from minipinn.engine.graph import CONSTANT, INPUT, Node, as_node, in_order, placeholder
+from minipinn.engine.graph import CONSTANT, INPUT, Node, as_node, placeholder, toposort
 from minipinn.engine.pointwise import mixing
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.pinn.archive import Refused
 from minipinn.pinn.conditions import Condition
 from minipinn.pinn.forms import require_form
@@ -61,7 +61,7 @@ class Formulas:
 
     def needs(self, outputs: Iterable[Node]) -> list[str]:
         """The columns on which these outputs depend."""
-        used = set(in_order(outputs))
+        used = set(toposort(outputs))
         return [name for name, node in self.inputs.items() if node in used]
 
     def on(self, outputs: Sequence[Node], theta: Array, columns: Mapping[str, Any]) -> list[Any]:
@@ -74,7 +74,7 @@ class Formulas:
 
     def to_data(self) -> dict[str, Any]:
         """The graph as a list of nodes, each of which refers to earlier ones by position."""
-        nodes = in_order([self.theta, *self.inputs.values(), *self._outputs()])
+        nodes = toposort([self.theta, *self.inputs.values(), *self._outputs()])
         own = {node.op for node in nodes if isinstance(node.op, p.Custom)}
         if len({op.name for op in own}) < len(own):
             raise ValueError("two primitives of your own share a name; give elementwise a name=")
@@ -131,7 +131,7 @@ class Formulas:
         )
 
     def _outputs(self) -> list[Node]:
-        return leaves([self.values, self.conditions, self.hidden])
+        return tree_leaves([self.values, self.conditions, self.hidden])
 
 
 def _domain_point(model: Model) -> dict[str, np.ndarray]:
@@ -148,6 +148,6 @@ def _pointwise_names(model: Model, recipes: Any) -> list[str]:
                 value = scope[name]
                 if not isinstance(value, tuple | list | dict):
                     node = scope.per_point(value)
-                    mixes = mixing(in_order([node]), columns.values(), [node])
+                    mixes = mixing(toposort([node]), columns.values(), [node])
                     names += [name] if len(node) == PROBE_POINTS and not mixes else []
     return names

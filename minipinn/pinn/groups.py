@@ -6,11 +6,11 @@ from typing import Any
 
 from minipinn.backend import Backend
 from minipinn.engine import primitives as p
+from minipinn.engine.compiler.simplify import simplify
 from minipinn.engine.derivative import MODES
-from minipinn.engine.graph import Node, in_order, placeholder
+from minipinn.engine.graph import Node, placeholder, toposort
 from minipinn.engine.interpreter import is_view
-from minipinn.engine.simplify import simplify
-from minipinn.engine.tree import Tree, leaves
+from minipinn.engine.tree import Tree, tree_leaves
 from minipinn.pinn.conditions import Penalty, Term
 from minipinn.pinn.model import Model
 from minipinn.pinn.problem import PROBE_POINTS, Problem
@@ -56,8 +56,8 @@ def plan(
         columns = stand_ins(group.region.sample(1), PROBE_POINTS, model.dtype)
         results = trace(group, model.params(theta), columns)
         inputs = {x: x for x in [theta, *columns.values()]}
-        graphs[mode] = [x for x in in_order(simplify(leaves(results), inputs)) if x.args]
-        if not any(x.op is p.derivative for x in in_order(leaves(results))):
+        graphs[mode] = [x for x in toposort(simplify(tree_leaves(results), inputs)) if x.args]
+        if not any(x.op is p.derivative for x in toposort(tree_leaves(results))):
             break
     group.mode = min(graphs, key=lambda mode: sum(map(_cost, graphs[mode])))
     group.names = [name for name, parts in results.items() for _ in parts]

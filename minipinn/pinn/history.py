@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.backend import CPU
-from minipinn.optim.base import from_vector
+from minipinn.engine.tree import unravel_pytree
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.training import Run
 
@@ -67,7 +67,7 @@ class History:
     def _named(self, rows: np.ndarray) -> dict[str, Any]:
         names = np.array(self.loss.names)
         losses, columns = rows[:, : len(names)], rows[:, len(names) :]
-        places = from_vector(np.arange(columns.shape[1]), self.unknowns)
+        places = unravel_pytree(np.arange(columns.shape[1]), self.unknowns)
         return {
             "loss": {
                 n: losses[:, names == n].sum(axis=1) for n in self.loss.model.problem.conditions

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from minipinn.engine.primitives import Custom
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.pinn import archive
 from minipinn.pinn.forms import is_number, is_numbers, is_vector, require_form
 from minipinn.pinn.solution import Solution, from_data
 
 # The domain and the formulas are checked further as they are rebuilt.
 SAVED_SOLUTION = {
-    "params": {str: lambda tree: all(map(is_numbers, leaves(tree)))},
+    "params": {str: lambda tree: all(map(is_numbers, tree_leaves(tree)))},
     "unknowns": {str: is_numbers},
     "history": {"step": is_vector, "loss": {str: is_vector}, "unknowns": {str: is_numbers}},
     "stop_reason": str,

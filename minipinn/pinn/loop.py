@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.caution import warn
+from minipinn.errors import warn
 from minipinn.pinn.checkpoint import Checkpoint
 from minipinn.pinn.formulas import Formulas
 from minipinn.pinn.history import History

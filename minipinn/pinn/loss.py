@@ -12,15 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.backend import CPU, Array, Backend
+from minipinn.backend import Array, Backend
 from minipinn.engine import grad, jit, stop_gradient, value_and_grad, vmap
+from minipinn.engine.compiler.passes import rewrite_residuals
+from minipinn.engine.compiler.scan import scan
 from minipinn.engine.derivative import MODES, derivative_mode
-from minipinn.engine.factoring import factor
-from minipinn.engine.quick_tanh import with_quick_tanh
-from minipinn.engine.sums import sum_early
-from minipinn.engine.tiles import accumulate
-from minipinn.engine.tree import Tree, leaves, with_leaves
-from minipinn.optim.base import to_vector
+from minipinn.engine.tree import Tree, ravel_pytree, tree_leaves, tree_unflatten
 from minipinn.pinn.groups import Group, grouped, plan
 from minipinn.pinn.model import Model
 from minipinn.pinn.scope import opened
@@ -56,8 +53,7 @@ class Loss:
         coordinates, recipes = self.model.problem.domain.coordinates, self.model.recipes(params)
         with derivative_mode(group.mode), opened(coordinates, columns, recipes) as scope:
             results = {name: term.results(name, scope) for name, term in group.terms.items()}
-        cheaper = factor(sum_early(leaves(results)))
-        results = with_leaves(results, with_quick_tanh(cheaper) if self.backend is CPU else cheaper)
+        results = tree_unflatten(results, rewrite_residuals(tree_leaves(results), self.backend))
         for name, sizes in self.model.scales.residuals.items():
             if name in results:
                 results[name] = [r * (1 / m) for r, m in zip(results[name], sizes, strict=True)]
@@ -77,12 +73,12 @@ class Loss:
             start = np.zeros(by_chunk.stop + self.model.size, theta.dtype)
             count = 1 if group.is_penalty else length(columns)
             add_tile = partial(self._add_tile, group, count, theta, weights[group.span], by_chunk)
-            total = accumulate(add_tile, start, columns, group.rows)
+            total = scan(add_tile, start, columns, group.rows)
             losses.append(total[: by_chunk.start].reshape(2, results))
             gradient = gradient + total[by_chunk.stop :]
         plain, weighted = np.concatenate(losses, axis=1)
         unknowns = self.model.unknowns(self.model.params(theta))
-        record = to_vector([plain, unknowns, np.sum(np.square(gradient))])
+        record = ravel_pytree([plain, unknowns, np.sum(np.square(gradient))])
         return (weighted.sum(), record), gradient
 
     def _add_tile(
@@ -99,7 +95,7 @@ class Loss:
         """The running total, with one tile's share added."""
 
         def share(params: Tree) -> Any:
-            results = leaves(self.results(group, params, tile))
+            results = tree_leaves(self.results(group, params, tile))
             parts = results if group.is_penalty else [counted * r**2 for r in results]
             emphasis, by_chunk = tile.get(EMPHASIS, 1.0), []
             if self.causal and CHUNK in tile:
@@ -114,7 +110,7 @@ class Loss:
             return weighted.sum(), [plain, weighted, *by_chunk]
 
         (_, sums), gradient = value_and_grad(share, has_aux=True)(self.model.params(theta))
-        return total + to_vector([sums, gradient]).astype(theta.dtype)
+        return total + ravel_pytree([sums, gradient]).astype(theta.dtype)
 
     # Looking at single points
 
@@ -145,7 +141,7 @@ class Loss:
         return np.concatenate(pieces, axis=1)[:, :count].astype(float)
 
     def _stack_results(self, group: Group, theta: Array, columns: Columns) -> Array:
-        return np.stack(leaves(self.results(group, self.model.params(theta), columns)))
+        return np.stack(tree_leaves(self.results(group, self.model.params(theta), columns)))
 
     def point_gradients(
         self, group: Group, theta: Array, columns: Columns, weigh: Any = lambda k, point: 1.0
@@ -156,7 +152,7 @@ class Loss:
             point = {name: value[None] for name, value in row.items()}
 
             def result(params: Tree, k: int) -> Array:
-                return np.sum(weigh(k, point) * leaves(self.results(group, params, point))[k])
+                return np.sum(weigh(k, point) * tree_leaves(self.results(group, params, point))[k])
 
             params = self.model.params(theta)
             return [grad(result)(params, k) for k in range(len(group.names))]
@@ -164,5 +160,5 @@ class Loss:
         return vmap(at_one_point)(columns)
 
     def _per_point(self, group: Group, theta: Array, columns: Columns) -> Array:
-        squared_length = vmap(lambda gradient: np.sum(to_vector(gradient) ** 2))
+        squared_length = vmap(lambda gradient: np.sum(ravel_pytree(gradient) ** 2))
         return np.stack(list(map(squared_length, self.point_gradients(group, theta, columns))))

@@ -17,11 +17,11 @@ import numpy as np
 
 from minipinn.arguments import require_known
 from minipinn.backend import Array
-from minipinn.caution import warn
-from minipinn.engine.tree import Tree, leaves, tree_map
+from minipinn.engine.tree import Tree, ravel_pytree, tree_leaves, tree_map, unravel_pytree
+from minipinn.errors import warn
 from minipinn.nn import MLP
 from minipinn.nn.layers import require_layer
-from minipinn.optim.base import as_floats, from_vector, to_vector
+from minipinn.optim.base import as_floats
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.scope import Scope, opened, stand_ins
 
@@ -56,7 +56,7 @@ class Model:
         self.networks = {",".join(each.fields): each for each in _networks(problem, net)}
         self.widths = self._input_widths()
         self.like = self._initial_params(seed=0)  # how θ is laid out
-        self.size = sum(leaf.size for leaf in leaves(self.like))
+        self.size = sum(leaf.size for leaf in tree_leaves(self.like))
         for name, (centre, half) in problem.domain.scales.items():
             if np.any(np.finfo(self.dtype).eps * abs(centre) > 1e-4 * half):
                 warn(
@@ -82,7 +82,7 @@ class Model:
         networks = networks or self._initial_params(seed)["networks"]
         unknowns, sizes = unknowns or self.problem.unknowns, self.scales.sizes
         scaled = [np.divide(value, sizes.get(name, 1)) for name, value in unknowns.items()]
-        return to_vector([networks, scaled]).astype(self.dtype)
+        return ravel_pytree([networks, scaled]).astype(self.dtype)
 
     def describe_networks(self) -> dict[str, str]:
         """As text that is the same from run to run, so without any function's address."""
@@ -92,7 +92,7 @@ class Model:
         }
 
     def params(self, theta: Array) -> Tree:
-        return from_vector(theta, self.like)
+        return unravel_pytree(theta, self.like)
 
     def unknowns(self, params: Tree) -> dict[str, Array]:
         """Their values, in the user's units."""

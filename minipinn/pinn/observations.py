@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.arguments import require_positive
-from minipinn.caution import warn
+from minipinn.errors import warn
 from minipinn.pinn.conditions import Term, Weight, require_weight
 from minipinn.pinn.scope import Scope, Shapes
 from minipinn.regions import Points, Region

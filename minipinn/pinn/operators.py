@@ -13,7 +13,7 @@ from minipinn.engine.graph import as_node
 from minipinn.pinn.scope import Scope, current
 from minipinn.spelling import suggest
 
-MOST_NODES = 1000  # finding them takes time cubic in their number
+MAX_NODES = 1000  # finding them takes time cubic in their number
 
 
 def at(expression: Array, /, **coordinates: Array) -> Array:
@@ -56,7 +56,7 @@ def integral(f: Callable[[Array], Array], low: Array, high: Array, nodes: int = 
     1.0
     """
     require_whole("nodes", nodes)
-    require_within("the nodes of integral", nodes, MOST_NODES, "split the range, and add the parts")
+    require_within("the nodes of integral", nodes, MAX_NODES, "split the range, and add the parts")
     scope = _scope("integral")
     for limit in (low, high):
         if isinstance(limit, float) and not np.isfinite(limit):

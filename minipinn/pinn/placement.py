@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minipinn.caution import warn
+from minipinn.errors import warn
 from minipinn.pinn.conditions import Term
 from minipinn.pinn.observations import Measured
 from minipinn.regions import Region

@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from minipinn.caution import printable
+from minipinn.errors import printable
 from minipinn.pinn.history import History
 from minipinn.pinn.solution import Solution
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.pinn.model import Scales
 from minipinn.pinn.observations import Measured
 from minipinn.pinn.sketch import TERMS, Sketch
@@ -112,7 +112,7 @@ def _warn_of_triviality(
     nudge = np.zeros(sketch.size)
     for name, size in expected.items():
         nudge[sketch.blocks[name]] = np.random.default_rng(0).normal(0, 1e-3 * size, TERMS)
-    now, moved = (leaves(sketch.fields(c, theta, names)) for c in (0 * nudge, nudge))
+    now, moved = (tree_leaves(sketch.fields(c, theta, names)) for c in (0 * nudge, nudge))
     with np.errstate(all="ignore"):
         pairs = [(a, 1e3 * np.sqrt(np.mean((b - a) ** 2))) for a, b in zip(now, moved, strict=True)]
         small = all(np.abs(values).max() < 0.1 * reach for values, reach in pairs)

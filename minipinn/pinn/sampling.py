@@ -18,9 +18,9 @@ from minipinn.regions.columns import Columns, take
 from minipinn.spelling import suggest
 
 POINTS_BY_DIMENSION = {1: 256, 2: 1024}  # and 2048 above
-MOST_DOUBLINGS = 3  # of these default counts, when they prove too few
-MOST_POINTS = 10**7
-MOST_ROWS = 16384  # a longer table is used a random batch at a time
+MAX_DOUBLINGS = 3  # of these default counts, when they prove too few
+MAX_POINTS = 10**7
+MAX_ROWS = 16384  # a longer table is used a random batch at a time
 SHUFFLED_ROWS = 8000  # of the batches of successive steps, drawn together
 CANDIDATES = 8  # for each point of an adaptive draw
 
@@ -57,7 +57,7 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
         if name not in problem.conditions:
             raise ValueError(f"points: no condition {name!r}. {suggest(name, problem.conditions)}")
         require_whole(f"points[{name!r}]", count)
-    rows = points if isinstance(points, int) else MOST_ROWS  # if the domain is itself a table
+    rows = points if isinstance(points, int) else MAX_ROWS  # if the domain is itself a table
     if points is None or isinstance(points, Mapping):
         points = POINTS_BY_DIMENSION.get(dimension, 2048)
     require_whole("points", points)
@@ -65,7 +65,7 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
     def count_for(name: str, region: Region) -> int:
         if region.size is not None:
             return min(
-                region.size, chosen.get(name, rows if region == problem.domain else MOST_ROWS)
+                region.size, chosen.get(name, rows if region == problem.domain else MAX_ROWS)
             )
         # A face gets the interior's spacing, four times over.
         on_face = 4 * points ** (region.dimension / max(dimension, 1))
@@ -73,7 +73,7 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
 
     counts = {name: int(count_for(name, term.region)) for name, term in problem._terms.items()}
     way_out = "use fewer, since Redraw keeps supplying new ones"
-    require_within("the points of one condition", max(counts.values()), MOST_POINTS, way_out)
+    require_within("the points of one condition", max(counts.values()), MAX_POINTS, way_out)
     return counts
 
 

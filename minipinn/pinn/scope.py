@@ -13,7 +13,7 @@ import numpy as np
 from minipinn.engine import primitives as p
 from minipinn.engine.derivative import Direction
 from minipinn.engine.families import cast
-from minipinn.engine.graph import Node, as_node, in_order, placeholder
+from minipinn.engine.graph import Node, as_node, placeholder, toposort
 from minipinn.engine.values import variables
 from minipinn.regions import NORMAL
 from minipinn.spelling import suggest
@@ -87,7 +87,7 @@ class Scope:
     def lacking(self, outputs: Sequence[Node]) -> list[str]:
         """The coordinates that the outputs need and the points do not have."""
         return (
-            [self.absent[x] for x in in_order(outputs) if x in self.absent] if self.absent else []
+            [self.absent[x] for x in toposort(outputs) if x in self.absent] if self.absent else []
         )
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from minipinn.arguments import require_known
 from minipinn.backend.threads import threads_for
 from minipinn.engine import jit
-from minipinn.engine.graph import in_order
+from minipinn.engine.graph import toposort
 from minipinn.engine.pointwise import mixing
 from minipinn.engine.primitives import Custom
-from minipinn.engine.tree import Tree, leaves, tree_map
+from minipinn.engine.tree import Tree, tree_leaves, tree_map
 from minipinn.pinn import archive, figures
 from minipinn.pinn.comparison import beside
 from minipinn.pinn.evaluation import over_points
@@ -164,9 +164,11 @@ class Solution:
         recipes |= {name: lambda scope, c=c: c for name, c in self.unknowns.items()}
         with opened(self._domain.coordinates, columns, recipes) as scope:
             results = tree_map(scope.per_point, scope.call(function))
-        if lacking := scope.lacking(leaves(results)):
+        if lacking := scope.lacking(tree_leaves(results)):
             raise ValueError(f"the expression needs a value for {', '.join(lacking)}")
-        if culprit := mixing(in_order(leaves(results)), columns.values(), leaves(results)):
+        if culprit := mixing(
+            toposort(tree_leaves(results)), columns.values(), tree_leaves(results)
+        ):
             raise ValueError(f"evaluate works point by point, but {culprit} mixes points")
         return results
 
@@ -192,7 +194,7 @@ class Solution:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """So that it can travel to a worker and back. Nodes and compiled programs cannot."""
-        used = (node.op for node in in_order(self._formulas._outputs()))
+        used = (node.op for node in toposort(self._formulas._outputs()))
         own = {op.name: op for op in used if isinstance(op, Custom)}
         return from_data, (self._to_data(), own, self._net)
 

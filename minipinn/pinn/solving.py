@@ -21,7 +21,7 @@ from minipinn.pinn.solution import Solution
 from minipinn.pinn.weighting import Balancing, Causal
 
 DEFAULT_REDRAW = Redraw()
-MOST_SEEDS = 10_000
+MAX_SEEDS = 10_000
 
 
 @suggesting_keywords
@@ -102,9 +102,9 @@ def solve_many(problem: Problem, seeds: Iterable[int], **options: Any) -> list[S
         raise TypeError(f"seeds must be a list of them, such as range(64), not {seeds!r:.40}")
     if "seed" in options:
         raise TypeError("solve_many takes seeds, such as seeds=range(64), in place of seed")
-    seeds = seeds if isinstance(seeds, Collection) else list(islice(seeds, MOST_SEEDS + 1))
+    seeds = seeds if isinstance(seeds, Collection) else list(islice(seeds, MAX_SEEDS + 1))
     way_out = "use sweep, which keeps its results in files"
-    require_within("the seeds of solve_many", len(seeds), MOST_SEEDS, way_out)
+    require_within("the seeds of solve_many", len(seeds), MAX_SEEDS, way_out)
     for seed in seeds:
         require_whole("each seed", seed, least=0)
     defaults = {name: each.default for name, each in signature(solve).parameters.items()}

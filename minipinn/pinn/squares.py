@@ -11,8 +11,7 @@ import numpy as np
 
 from minipinn.backend import Array
 from minipinn.engine import jit
-from minipinn.engine.tree import leaves
-from minipinn.optim.base import to_vector
+from minipinn.engine.tree import ravel_pytree, tree_leaves
 from minipinn.optim.marquardt import require_room
 from minipinn.pinn.groups import Group
 from minipinn.pinn.loss import Loss
@@ -82,7 +81,7 @@ class LossAsSquares:
         self, group: Group, theta: Array, tile: Columns, shares: Sequence[Array]
     ) -> tuple[Array, Array]:
         """This tile's part of r, and each result's plain sum of squares."""
-        results = leaves(self.loss.results(group, self.loss.model.params(theta), tile))
+        results = tree_leaves(self.loss.results(group, self.loss.model.params(theta), tile))
         weighted = [_root(share, tile) * r for share, r in zip(shares, results, strict=True)]
         return np.concatenate(weighted), np.stack([np.sum(r**2) for r in results])
 
@@ -91,11 +90,11 @@ class LossAsSquares:
     ) -> list[list[Array]]:
         """For each result, the gradients at each point: a stack for each array of parameters."""
         weigh = lambda k, point: _root(shares[k], point)
-        return [leaves(each) for each in self.loss.point_gradients(group, theta, tile, weigh)]
+        return [tree_leaves(each) for each in self.loss.point_gradients(group, theta, tile, weigh)]
 
     def _record_of(self, theta: Array, means: list[Array], half_gradient: Array) -> Array:
         unknowns = self.loss.model.unknowns(self.loss.model.params(theta))
-        return to_vector([means, unknowns, 4 * np.sum(half_gradient**2)])
+        return ravel_pytree([means, unknowns, 4 * np.sum(half_gradient**2)])
 
 
 def _root(share: Array, columns: Columns) -> Array:

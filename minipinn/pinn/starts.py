@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.engine.tree import Tree, leaves, structure
+from minipinn.engine.tree import Tree, structure, tree_leaves
 from minipinn.optim import LBFGS, SSBroyden
-from minipinn.optim.broyden import MOST_PARAMETERS
+from minipinn.optim.broyden import MAX_PARAMETERS
 from minipinn.pinn.model import Model, Scales
 from minipinn.pinn.scaling import Estimate, estimate, observed_ranges, rescaled
 from minipinn.pinn.scope import opened
@@ -84,7 +84,7 @@ def _imitating(model: Model, theta: np.ndarray, table: dict[str, np.ndarray]) ->
             ]
         return sum(np.mean(error**2) for error in errors)
 
-    optimizer = SSBroyden() if model.size <= MOST_PARAMETERS else LBFGS()
+    optimizer = SSBroyden() if model.size <= MAX_PARAMETERS else LBFGS()
     state = optimizer.init(theta)
     while state.step < IMITATION_STEPS and not state.stop_reason:
         theta, state = optimizer.step(misfit, theta, state, points)
@@ -95,7 +95,7 @@ def _inherited(model: Model, start: Solution) -> tuple[Scales, dict[str, Tree]]:
     """The earlier solution's scales, networks, and such unknowns as this problem shares."""
 
     def shapes(params: Tree) -> Any:
-        return structure(params), [leaf.shape for leaf in leaves(params)]
+        return structure(params), [leaf.shape for leaf in tree_leaves(params)]
 
     # A file does not hold `net`, and the default may have the same shapes as another network.
     mistaken = model.net is None and model.describe_networks() != start._report.networks

@@ -15,15 +15,15 @@ from typing import Any
 import numpy as np
 
 from minipinn.arguments import require_within
-from minipinn.caution import warn
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
+from minipinn.errors import warn
 from minipinn.pinn import archive
 from minipinn.pinn.loading import by_name, solution_in
 from minipinn.pinn.loop import INTERRUPTED
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.workers import finishing, workers
 
-MOST_RUNS = 100_000
+MAX_RUNS = 100_000
 PLAIN = (str, int, float, type(None))
 
 
@@ -61,7 +61,7 @@ def sweep(
         raise TypeError("sweep takes a function, and then settings such as {'seed': range(3)}")
     custom = by_name(primitives)
     axes = {name: _by_label(name, values) for name, values in settings.items()}
-    require_within("the runs of a sweep", prod(map(len, axes.values())), MOST_RUNS, "split it")
+    require_within("the runs of a sweep", prod(map(len, axes.values())), MAX_RUNS, "split it")
     labels = {key: dict(zip(axes, key, strict=True)) for key in product(*axes.values())}
     files = {key: Path(folder, _file_name(each)) for key, each in labels.items()}
     missing = {
@@ -99,7 +99,7 @@ def _by_label(name: str, values: Any) -> dict[Any, Any]:
     plain = lambda x: x.item() if isinstance(x, np.generic) else x
     pairs = values.items() if isinstance(values, Mapping) else [(plain(x),) * 2 for x in values]
     for label, _ in pairs:
-        if not all(isinstance(part, PLAIN) for part in leaves(label)) or isinstance(
+        if not all(isinstance(part, PLAIN) for part in tree_leaves(label)) or isinstance(
             label, list | dict
         ):
             raise TypeError(
@@ -119,7 +119,7 @@ def _file_name(labels: dict[str, Any]) -> str:
 def _unfit_to_keep(result: Any) -> str | None:
     if isinstance(result, Solution):
         return INTERRUPTED if result.stop_reason.startswith(INTERRUPTED) else None
-    for leaf in leaves(result):
+    for leaf in tree_leaves(result):
         is_numeric = isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.kind in "biuf"
         if not is_numeric and (not isinstance(leaf, PLAIN) or isinstance(leaf, np.generic)):
             return (

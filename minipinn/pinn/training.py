@@ -18,7 +18,7 @@ from minipinn.pinn.conditions import Condition
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.observations import Measured
 from minipinn.pinn.sampling import (
-    MOST_DOUBLINGS,
+    MAX_DOUBLINGS,
     Redraw,
     draw,
     fresh_points,
@@ -80,7 +80,7 @@ class Trainer:
         self._measured = np.array([isinstance(term, Measured) for term in used])
         self._equations = np.array([isinstance(term, Condition) for term in used])
         self._allow_for_noise = allow_for_noise and self._measured.any() and not balancing
-        self._most_doublings = MOST_DOUBLINGS if add_points else 0
+        self._most_doublings = MAX_DOUBLINGS if add_points else 0
         self._has_batches = any(map(is_batched, loss.groups))
         self._steppers = [self._stepper(optimizer) for optimizer in optimizers]
         self._reseed(seed)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 CHUNK = "causal chunk"  # which slice of time a point lies in
 EMPHASIS = "causal weight"  # a point's weight, while the weights are held still
 
-MOST_CHUNKS = 1000  # each point is compared with every one
+MAX_CHUNKS = 1000  # each point is compared with every one
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Causal:
     def __post_init__(self) -> None:
         require_positive("epsilon", self.epsilon, or_zero=True)
         require_whole("chunks", self.chunks)
-        require_within("the chunks of Causal", self.chunks, MOST_CHUNKS, "use fewer; 32 is usual")
+        require_within("the chunks of Causal", self.chunks, MAX_CHUNKS, "use fewer; 32 is usual")
 
     def _weights(self, losses: Array) -> Array:
         """From losses of shape (equations, chunks), the weight of each chunk."""

@@ -18,7 +18,7 @@ import cloudpickle
 
 from minipinn.arguments import require_whole
 from minipinn.backend.threads import cores_for_processes
-from minipinn.caution import explain
+from minipinn.errors import explain
 
 Job = Callable[[], Any]
 

@@ -20,7 +20,7 @@ STYLES: dict[str, dict[str, Any]] = {
     "rings": {"linestyle": "none", "marker": "o", "markersize": 4.5, "markerfacecolor": "none"},
 }
 LONGEST_LEGEND = 12
-MOST_STEPS = 4000  # more than a panel has pixels
+MAX_STEPS = 4000  # more than a panel has pixels
 
 
 class Series(NamedTuple):
@@ -93,7 +93,7 @@ def _style(series: Series) -> dict[str, Any]:
     return style | STYLES[series.style]
 
 
-def thinned(x: np.ndarray, y: np.ndarray, most: int = MOST_STEPS) -> tuple[np.ndarray, np.ndarray]:
+def thinned(x: np.ndarray, y: np.ndarray, most: int = MAX_STEPS) -> tuple[np.ndarray, np.ndarray]:
     """A long history, cut down to the ends and the extremes of each stretch, so spikes survive.
 
     >>> thinned(np.arange(8), np.array([3, 9, 4, 2, 5, 1, 6, 4]), most=4)

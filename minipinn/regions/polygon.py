@@ -11,7 +11,7 @@ from minipinn.regions.extents import between
 from minipinn.regions.region import Candidates, Region
 from minipinn.regions.sequences import choose
 
-MOST_VERTICES = 20_000  # checking the outline takes time quadratic in these
+MAX_VERTICES = 20_000  # checking the outline takes time quadratic in these
 
 
 class Polygon(Region):
@@ -31,7 +31,7 @@ class Polygon(Region):
         shapes = [value.shape for value in self._given.values()]
         if len(shapes) != 2 or shapes[0] != shapes[1] or not shapes[0]:
             raise ValueError("a Polygon needs two coordinates, as arrays of the same length")
-        require_within("the vertices of a Polygon", shapes[0][0], MOST_VERTICES, "thin them out")
+        require_within("the vertices of a Polygon", shapes[0][0], MAX_VERTICES, "thin them out")
         text = f"Polygon({keywords(self._given)})"
         extents = {name: between(v.min(), v.max()) for name, v in self._given.items()}
         slack = flat(extent.slack for extent in extents.values())

@@ -25,8 +25,8 @@ from minipinn.regions.region import Region
 from minipinn.regions.shapes import Ball, Box, Gaussian
 from minipinn.regions.supplied import Points, as_region
 
-MOST_NUMBERS = 1000  # in a stored table of points
-MOST_VERTICES = 5000  # checking a polygon takes time quadratic in these
+MAX_NUMBERS = 1000  # in a stored table of points
+MAX_VERTICES = 5000  # checking a polygon takes time quadratic in these
 
 
 def describe(region: Region) -> dict[str, Any]:
@@ -67,9 +67,9 @@ def _storable(region: Region) -> Region:
     match region:
         case Box() | Ball() | Gaussian():
             return region
-        case Polygon() if length(region._given) <= MOST_VERTICES:
+        case Polygon() if length(region._given) <= MAX_VERTICES:
             return region
-        case Points() if sum(column.size for column in region._table.values()) <= MOST_NUMBERS:
+        case Points() if sum(column.size for column in region._table.values()) <= MAX_NUMBERS:
             return region
         case Where() | Boundary():
             return _storable(parts[0])
@@ -146,7 +146,7 @@ def _read(data: Any) -> Region:
         case {"kind": "ball", "coordinates": [*pairs], "radius": radius}:
             return Ball(radius, **_named(pairs))
         case {"kind": "polygon", "coordinates": [[_, [*xs]], _] as pairs}:
-            if len(xs) > MOST_VERTICES:
+            if len(xs) > MAX_VERTICES:
                 raise ValueError("the polygon has too many vertices")
             return Polygon(**_named(pairs))
         case {"kind": "points", "coordinates": [*pairs]}:

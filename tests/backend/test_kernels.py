@@ -7,7 +7,7 @@ import pytest
 
 import minipinn as mp
 from minipinn.backend.cuda_source import EXPRESSIONS, MOVES
-from minipinn.engine.graph import in_order
+from minipinn.engine.graph import toposort
 from tests.backend import expressions
 from tests.devices import placed
 from tests.engine.random_graphs import random_function
@@ -25,7 +25,7 @@ def program_of(f, *arrays):
 def operations(program):
     """What a program computes, given that all of it is in generated kernels."""
     assert all(line.startswith("fused") for line in program.lines)
-    return {node.op.name for node in in_order(program.outputs)}
+    return {node.op.name for node in toposort(program.outputs)}
 
 
 @both_precisions

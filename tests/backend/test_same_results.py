@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from tests.engine.running import assert_same
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -34,8 +34,8 @@ def test_solve_gives_the_cpus_numbers_draws_and_dtype(level, dtype, tolerance):
     on_cpu, on_gpu = (
         solve(device, [mp.Adam(6), mp.SSBroyden(3)], dtype=dtype) for device in ("cpu", "gpu")
     )
-    assert {type(leaf) for leaf in leaves(results(on_gpu))} == {np.ndarray}
-    assert {leaf.dtype.name for leaf in leaves(on_gpu.params)} == {dtype}
+    assert {type(leaf) for leaf in tree_leaves(results(on_gpu))} == {np.ndarray}
+    assert {leaf.dtype.name for leaf in tree_leaves(on_gpu.params)} == {dtype}
     assert_same(results(on_gpu), results(on_cpu), tolerance)
     mp.tree_map(np.testing.assert_array_equal, on_gpu._points, on_cpu._points)
 

@@ -9,7 +9,7 @@ from scipy.linalg import svd
 import minipinn as mp
 from minipinn import d
 from minipinn.diagnostics import kernel, kernel_spectra, tangent_kernel
-from minipinn.optim.base import from_vector, to_vector
+from minipinn.engine.tree import ravel_pytree, unravel_pytree
 from tests.nn.by_hand import NETWORKS, normal, shaken
 
 X = normal(5, 2)
@@ -23,7 +23,7 @@ NETS = {
 
 
 def by_differences(f, params, x, h=1e-6):
-    theta, at = to_vector(params), lambda theta: np.ravel(f(from_vector(theta, params), x))
+    theta, at = ravel_pytree(params), lambda theta: np.ravel(f(unravel_pytree(theta, params), x))
     columns = np.array([at(theta + v) - at(theta - v) for v in h * np.eye(len(theta))]) / (2 * h)
     return columns.T @ columns
 
@@ -59,7 +59,7 @@ def test_neither_chunks_nor_float32_change_the_kernel(monkeypatch):
     expected = tangent_kernel(net, params, X)
     single = tangent_kernel(net, *mp.tree_map(np.float32, (params, X)))
     assert_allclose(single, expected, rtol=1e-5)
-    monkeypatch.setattr(kernel, "CHUNK_BYTES", 2 * 8 * to_vector(params).size)
+    monkeypatch.setattr(kernel, "CHUNK_BYTES", 2 * 8 * ravel_pytree(params).size)
     assert_allclose(tangent_kernel(net, params, X), expected, rtol=1e-12)
 
 

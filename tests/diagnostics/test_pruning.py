@@ -6,7 +6,7 @@ from scipy.linalg import qr, svdvals
 
 import minipinn as mp
 from minipinn.diagnostics import prune
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (200, 2))
 
@@ -66,7 +66,7 @@ def test_it_keeps_the_pivots_of_qr_and_reports_the_true_change(tolerance):
 def test_other_kinds_of_mlp_in_float32(net):
     params = mp.tree_map(lambda leaf: leaf.astype(np.float32), random_params(net))
     smaller = prune(net, params, POINTS, 1e-6)
-    assert {leaf.dtype.name for leaf in leaves(smaller.params)} == {"float32"}
+    assert {leaf.dtype.name for leaf in tree_leaves(smaller.params)} == {"float32"}
     np.testing.assert_allclose(smaller.net(smaller.params, POINTS), net(params, POINTS), atol=1e-5)
 
 

@@ -16,7 +16,7 @@ EVERY_SLOPE = [
     (op, index)
     for op in p.BY_NAME.values()
     if isinstance(op, Elementwise)
-    for index, slope in enumerate(op.slopes)
+    for index, slope in enumerate(op.partials)
     if slope is not None
 ]
 
@@ -26,7 +26,7 @@ def applied_to_argument(op, index):
 
     def f(x):
         still = 1.1 - stop_gradient(0 * x) - X  # above x in some places, and below it in others
-        args = [still] * len(op.slopes)
+        args = [still] * len(op.partials)
         args[index] = x + 1 if op is p.arccosh else x
         if op is p.where:
             args[0] = still > 0.5
@@ -40,10 +40,10 @@ def test_each_slope_is_caught_when_broken(op, index, monkeypatch):
     f, x = applied_to_argument(op, index), X + 0.02
     check_derivatives(f, x, order=1)
 
-    slopes = list(op.slopes)
+    slopes = list(op.partials)
     right = slopes[index]
     slopes[index] = lambda *args: 1.01 * right(*args)
-    monkeypatch.setattr(op, "slopes", tuple(slopes))
+    monkeypatch.setattr(op, "partials", tuple(slopes))
     with pytest.raises(AssertionError, match="disagrees with finite differences"):
         check_derivatives(f, x, order=1)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from minipinn import d, grad, jit, jvp, value_and_grad, vmap
-from minipinn.engine import simplify
+from minipinn.engine.compiler import simplify
 from tests.devices import on_device
 from tests.engine.random_graphs import random_function
 from tests.engine.running import assert_same, compiled, interpreted

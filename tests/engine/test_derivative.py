@@ -9,7 +9,7 @@ import sympy
 from minipinn import d, grad, hessian, jit, stop_gradient, value_and_grad, vmap
 from minipinn.engine import primitives
 from minipinn.engine.derivative import MODES, Direction, derivative_mode
-from minipinn.engine.graph import in_order
+from minipinn.engine.graph import toposort
 from tests.devices import on_device
 from tests.engine.running import assert_same, compiled, interpreted
 
@@ -203,7 +203,7 @@ def test_k_forward_sweeps_cost_k_plus_one_products_a_layer(sweeps):
                 return u, d(u, x, sweeps)
 
         program = jit(derivative).program(random_weights(1, *[6] * layers, 1), X)
-        return sum(node.op is primitives.matmul for node in in_order(program.outputs))
+        return sum(node.op is primitives.matmul for node in toposort(program.outputs))
 
     assert count(layers=3) - count(layers=2) == sweeps + 1
 

@@ -6,14 +6,14 @@ import pytest
 import minipinn as mp
 from minipinn import d
 from minipinn.engine import primitives as p
+from minipinn.engine.compiler.factoring import factor
 from minipinn.engine.derivative import derivative_mode
-from minipinn.engine.factoring import factor
-from minipinn.engine.graph import as_node, in_order, placeholder
+from minipinn.engine.graph import as_node, placeholder, toposort
 from tests.engine.running import assert_same, compiled
 
 
 def products(outputs):
-    return sum(x.op is p.matmul for x in in_order(outputs))
+    return sum(x.op is p.matmul for x in toposort(outputs))
 
 
 def random_sum(seed, a, b, c, w, v, s, k):
@@ -96,7 +96,7 @@ def test_burgers_takes_three_journeys_through_an_mlp_instead_of_four():
     def counted(params, x, t):
         plain = [burgers(net, params, 0.01, x, t)]
         for outputs in (plain, factor(plain)):
-            inner = [y for y in in_order(outputs) if y.op is p.matmul and y.args[1].shape == (6, 6)]
+            inner = [y for y in toposort(outputs) if y.op is p.matmul and y.args[1].shape == (6, 6)]
             counts.append(len(inner) / 4)
         return plain
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from minipinn import check_derivatives, grad, jvp, tree_map, vjp, vmap
-from minipinn.engine import primitives, protocol, sweeps
-from minipinn.engine.graph import Node, in_order, placeholder
-from minipinn.engine.tree import leaves
+from minipinn.engine import primitives, sweeps
+from minipinn.engine.graph import Node, placeholder, toposort
+from minipinn.engine.numpy import protocol
+from minipinn.engine.tree import tree_leaves
 from minipinn.engine.values import variables
 from tests.devices import on_device
 from tests.engine.cases import CASES, Case, sample
@@ -24,7 +25,7 @@ def in_floats(f):
 
 
 def inner_product(a, b):
-    return sum(leaves(tree_map(np.vdot, a, b)))
+    return sum(tree_leaves(tree_map(np.vdot, a, b)))
 
 
 @every_case
@@ -99,7 +100,7 @@ def test_vmap_equals_a_loop_for_values_and_slopes(case):
 
 def trace(case):
     with variables([placeholder(x.shape, x.dtype) for x in case.arrays()]) as inputs:
-        return inputs, [y for y in leaves(case.function(*inputs)) if isinstance(y, Node)]
+        return inputs, [y for y in tree_leaves(case.function(*inputs)) if isinstance(y, Node)]
 
 
 def test_the_cases_use_every_primitive():
@@ -107,7 +108,7 @@ def test_the_cases_use_every_primitive():
     for case in CASES:
         inputs, outputs = trace(case)
         gradients = sweeps.reverse(outputs, outputs, inputs)  # only a sweep emits pad and scatter
-        used |= {node.op.name for node in in_order(outputs + gradients)}
+        used |= {node.op.name for node in toposort(outputs + gradients)}
     assert set(primitives.BY_NAME) - used == set()
 
 

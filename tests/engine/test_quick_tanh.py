@@ -3,8 +3,8 @@
 import numpy as np
 
 import minipinn as mp
+from minipinn.engine.compiler.quick_tanh import quick_tanh, with_quick_tanh
 from minipinn.engine.graph import placeholder
-from minipinn.engine.quick_tanh import quick_tanh, with_quick_tanh
 
 
 def test_it_is_within_rounding_of_tanh_even_where_the_exponential_overflows():

@@ -86,7 +86,7 @@ def test_stacks_of_transforms_agree_with_finite_differences(first):
 
 
 def test_a_wrong_slope_is_caught(monkeypatch):
-    monkeypatch.setattr(mp.engine.primitives.tanh, "slopes", (lambda x, y: 1 - y,))
+    monkeypatch.setattr(mp.engine.primitives.tanh, "partials", (lambda x, y: 1 - y,))
     with pytest.raises(AssertionError):
         list(map(check, range(100)))
 

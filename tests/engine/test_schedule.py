@@ -3,8 +3,8 @@
 import numpy as np
 
 import minipinn as mp
-from minipinn.engine.graph import in_order, placeholder
-from minipinn.engine.schedule import scheduled
+from minipinn.engine.compiler.schedule import scheduled
+from minipinn.engine.graph import placeholder, toposort
 from tests.engine.running import assert_same, compiled
 
 
@@ -15,7 +15,7 @@ def test_each_node_comes_once_and_after_its_arguments():
         nodes.append(a - b)
     order = scheduled(nodes[-5:])
     place = {node: number for number, node in enumerate(order)}
-    assert len(order) == len(place) and place.keys() == set(in_order(nodes[-5:]))
+    assert len(order) == len(place) and place.keys() == set(toposort(nodes[-5:]))
     assert all(place[arg] < place[node] for node in order for arg in node.args)
 
 

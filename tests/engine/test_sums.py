@@ -6,9 +6,9 @@ import pytest
 import minipinn as mp
 from minipinn import d
 from minipinn.engine import primitives as p
+from minipinn.engine.compiler.sums import sum_early
 from minipinn.engine.derivative import derivative_mode
-from minipinn.engine.graph import as_node, in_order
-from minipinn.engine.sums import sum_early
+from minipinn.engine.graph import as_node, toposort
 from tests.engine.random_graphs import random_function
 from tests.engine.running import assert_same, compiled
 
@@ -46,7 +46,7 @@ def test_a_laplacian_equals_second_differences_with_fewer_products(net):
     def laplacian(x):
         plain = np.sum(d(net(params, x)[:, 0], x, 2), axis=1)
         (early,) = sum_early([plain])
-        work.extend(sum(n.size for n in in_order([y]) if n.op is p.matmul) for y in (plain, early))
+        work.extend(sum(n.size for n in toposort([y]) if n.op is p.matmul) for y in (plain, early))
         return early
 
     with derivative_mode("forward"):

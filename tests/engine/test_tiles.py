@@ -6,8 +6,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from minipinn import d, elementwise, grad, jit
 from minipinn.backend.threads import cores, threads_for
-from minipinn.engine import tiles
-from minipinn.engine.tiles import accumulate
+from minipinn.engine.compiler import scan as tiles
+from minipinn.engine.compiler.scan import scan
 from tests.devices import on_device
 from tests.engine.running import assert_same, compiled
 
@@ -24,7 +24,7 @@ def test_a_tiled_gradient_equals_the_formula(count, rows):
         def add_tile(total, tile, counted):
             return total + grad(lambda w: np.sum(counted * (tile["x"] @ w - tile["y"]) ** 2))(w)
 
-        return accumulate(add_tile, np.ones(2), {"x": x, "y": y}, rows)
+        return scan(add_tile, np.ones(2), {"x": x, "y": y}, rows)
 
     w, (x, y) = np.array([0.5, -2.0]), points(count)
     assert_same(compiled(gradient, w, x, y), 1 + 2 * (x @ w - y) @ x)
@@ -36,7 +36,7 @@ def test_each_run_starts_afresh_with_its_own_arguments(dtype):
     @jit
     def total(a, y):
         add_tile = lambda total, tile, counted: total + np.sum(counted * np.exp(a) * tile["y"])
-        return accumulate(add_tile, dtype(0), {"y": y}, rows=4)
+        return scan(add_tile, dtype(0), {"y": y}, rows=4)
 
     for a in (dtype(1), dtype(2)):
         y = a * points(11)[1].astype(dtype)
@@ -47,12 +47,12 @@ def test_the_last_tile_is_filled_with_real_points():
     # Filling it with zeros would give 0 * log(0), which is NaN.
     add_tile = lambda total, tile, counted: total + np.sum(counted * np.log(tile["x"]))
     x = np.arange(1.0, 8.0)
-    assert_same(compiled(lambda x: accumulate(add_tile, 0.0, {"x": x}, 3), x), np.log(5040))
+    assert_same(compiled(lambda x: scan(add_tile, 0.0, {"x": x}, 3), x), np.log(5040))
 
 
 def test_tiles_are_taken_in_order():
     add_digits = lambda total, tile, counted: 100 * total + tile["x"] @ np.array([10.0, 1.0])
-    number = compiled(lambda x: accumulate(add_digits, 0.0, {"x": x}, 2), np.arange(1.0, 7.0))
+    number = compiled(lambda x: scan(add_digits, 0.0, {"x": x}, 2), np.arange(1.0, 7.0))
     assert number == 123456
 
 
@@ -62,7 +62,7 @@ def test_d_works_within_a_tile():
 
     def slope(a, x):
         add_tile = lambda total, tile, counted: total + grad(loss)(a, tile["x"], counted)
-        return accumulate(add_tile, 0.0, {"x": x}, rows=4)
+        return scan(add_tile, 0.0, {"x": x}, rows=4)
 
     x = points(11)[1]
     assert_same(compiled(slope, 3.0, x), -6 * np.sin(x).sum())
@@ -70,7 +70,7 @@ def test_d_works_within_a_tile():
 
 def weighted_sum(w, x, rows):
     add_tile = lambda total, tile, counted: total + np.sum(counted * w * tile["x"])
-    return accumulate(add_tile, 0.0, {"x": x}, rows)
+    return scan(add_tile, 0.0, {"x": x}, rows)
 
 
 @pytest.mark.parametrize("rows", [2, 5])
@@ -99,7 +99,7 @@ def test_threads_change_no_bit_of_the_sum(three_threads, monkeypatch):
     def total(w, x):
         terms = lambda x: np.where(x > 0, w * np.log(x), x)  # its NaN must be silent in each thread
         add_tile = lambda total, tile, counted: total + counted @ terms(tile["x"])
-        return accumulate(add_tile, np.ones(2), {"x": x}, rows=8)
+        return scan(add_tile, np.ones(2), {"x": x}, rows=8)
 
     x = points(101)[0]
     threaded = jit(total)(3.0, x)
@@ -111,7 +111,7 @@ def test_threads_change_no_bit_of_the_sum(three_threads, monkeypatch):
 
 def test_tiles_that_read_the_total_wait_their_turn(three_threads):
     grow = lambda total, tile, counted: total + total * np.sum(tile["x"])
-    assert jit(lambda x: accumulate(grow, 1.0, {"x": x}, 2))(np.ones(6)) == 27
+    assert jit(lambda x: scan(grow, 1.0, {"x": x}, 2))(np.ones(6)) == 27
     assert not three_threads
 
 
@@ -124,7 +124,7 @@ def test_an_error_in_a_thread_reaches_the_caller(three_threads):
     own = elementwise(fussy, slope=lambda x, y: 1)
     add_tile = lambda total, tile, counted: total + np.sum(own(tile["x"]))
     with pytest.raises(ArithmeticError, match="not three"):
-        jit(lambda x: accumulate(add_tile, 0.0, {"x": x}, 2))(np.arange(6.0))
+        jit(lambda x: scan(add_tile, 0.0, {"x": x}, 2))(np.arange(6.0))
 
 
 @pytest.mark.parametrize("limit", [1, 2])

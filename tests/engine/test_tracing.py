@@ -44,9 +44,9 @@ def test_if_on_an_unknown_value_points_to_where(transform):
     "escape", [float, math.sin, np.asarray, lambda x: x.item(), lambda x: np.array([x, x]).sum()]
 )
 def test_a_slope_cannot_be_lost_by_leaving_the_graph(escape):
-    with pytest.raises(TypeError, match="would lose the slope"):
+    with pytest.raises(TypeError, match="would lose the derivative"):
         grad(lambda x: x * escape(2 * x))(1.0)
-    with pytest.raises(TypeError, match="would lose the slope"):
+    with pytest.raises(TypeError, match="would lose the derivative"):
         grad(lambda x: grad(lambda y: y * escape(x))(1.0))(1.0)
 
 
@@ -68,9 +68,9 @@ def test_a_traced_count_is_refused_under_jit():
         jit(lambda x, count: sum(x for _ in range(count)))(X, 3)
 
 
-def test_augmented_assignment_makes_a_new_value():
+def test_augmented_assignment_works_on_an_array_with_one_name():
     def f(x):
-        y = x
+        y = x.copy()
         y *= 3
         y += x
         return y

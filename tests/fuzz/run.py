@@ -18,8 +18,8 @@ from random import Random
 from tests.fuzz.oracle import Fault, outcome
 
 READERS = {"read_csv": "tests.fuzz.tables", "load": "tests.fuzz.saved_files"}
-MOST_BYTES = 2**31
-MOST_SECONDS = 5  # of CPU time for one input, so that a busy machine does not look like a hang
+MAX_BYTES = 2**31
+MAX_SECONDS = 5  # of CPU time for one input, so that a busy machine does not look like a hang
 
 
 def trials(reader, folder, numbers, alarm=lambda seconds: None):
@@ -30,7 +30,7 @@ def trials(reader, folder, numbers, alarm=lambda seconds: None):
         rng = Random(number)
         path.write_bytes(target.mutant(rng.choice(seeds), rng))
         try:
-            alarm(MOST_SECONDS)
+            alarm(MAX_SECONDS)
             result = outcome(target.read, path), ""
         except Fault as fault:
             result = fault.args
@@ -39,7 +39,7 @@ def trials(reader, folder, numbers, alarm=lambda seconds: None):
 
 
 def _hang(*_):
-    raise Fault("a hang", f"over {MOST_SECONDS} seconds")
+    raise Fault("a hang", f"over {MAX_SECONDS} seconds")
 
 
 def main():
@@ -50,7 +50,7 @@ def main():
     parser.add_argument("minutes", type=float)
     parser.add_argument("first", type=int, nargs="?", default=0)
     options = parser.parse_args()
-    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    resource.setrlimit(resource.RLIMIT_AS, (MAX_BYTES, MAX_BYTES))
     signal.signal(signal.SIGPROF, _hang)
     alarm = lambda seconds: signal.setitimer(signal.ITIMER_PROF, seconds)
 

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 
 import minipinn as mp
-from minipinn.engine.graph import in_order
+from minipinn.engine.graph import toposort
 from minipinn.pinn import archive
 from tests.fuzz import containers, contents, solutions
 from tests.fuzz.oracle import CANARY, Fault, outcome
@@ -61,7 +61,7 @@ def read(path):
     solution = mp.load(path, [solutions.WAVE])
     formulas = solution._formulas
     # The compiler's listings and the GPU's kernels are written from these, and from nothing else.
-    for node in in_order(formulas._outputs()):
+    for node in toposort(formulas._outputs()):
         if CANARY in (text := f"{node.op.name} {node.shape} {node.dtype} {node.settings}"):
             raise Fault("a file's text in the graph", text)
 

@@ -27,7 +27,7 @@ SIGNS = [*"\"',;\t \n\r#()[]:=.-e1|\\\0\x0c\x1c\x85\xa0\u2028\ufeff", "\r\n", '"
 LINES = ["", "# t u", "Rod test", "Rate: 10", "Run 3, rod A", '"# a', "#", '"', "s,m,K,W", "1 2"]
 LINES += [f"sep={sign}" for sign in SIGNS]
 COUNTS = [2, 3, 10, 499, 501, 20_000, 140_000]  # some are just past a limit of the reader's
-MOST_CHARACTERS = 150_000
+MAX_CHARACTERS = 150_000
 
 
 def seeds(folder):
@@ -45,7 +45,7 @@ def mutant(seed, rng):
     lines = [separator.join(quote + c.replace(".", mark) + quote for c in row) for row in rows]
     for _ in range(rng.choice([0, 0, 1, 2, 4])):
         _change_lines(lines, rng)
-    text = rng.choice(["\n", "\n", "\r\n", "\r"]).join(lines)[:MOST_CHARACTERS]
+    text = rng.choice(["\n", "\n", "\r\n", "\r"]).join(lines)[:MAX_CHARACTERS]
     data = text.encode(rng.choice([*["utf-8"] * 20, "utf-8-sig", "cp1252", "utf-16"]), "replace")
     return damaged(data, rng) if rng.random() < 0.2 else data
 
@@ -84,7 +84,7 @@ def _change_lines(lines, rng):
         case 0:
             lines.insert(number, rng.choice(LINES))
         case 1:
-            lines[number:number] = [line] * min(_times(rng), MOST_CHARACTERS // (len(line) + 1))
+            lines[number:number] = [line] * min(_times(rng), MAX_CHARACTERS // (len(line) + 1))
         case 2:
             lines[number] = line[:place] + rng.choice(SIGNS) + line[place:]
         case 3:  # long runs are what make a regular expression backtrack
@@ -93,7 +93,7 @@ def _change_lines(lines, rng):
             lines[number] = "# " + line
         case 5:  # one wide row and many short ones
             lines[number] = line + rng.choice(",;\t") * (count := _times(rng))
-            lines += lines[-1:] * min(count, MOST_CHARACTERS // (len(lines[-1]) + 1))
+            lines += lines[-1:] * min(count, MAX_CHARACTERS // (len(lines[-1]) + 1))
 
 
 def read(path):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import kstest, norm, truncnorm
 
 import minipinn as mp
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.nn.activations import swish
 from tests.engine.running import compiled, interpreted
 from tests.nn import by_hand
@@ -303,7 +303,7 @@ def test_swish_does_not_overflow(run, dtype):
     ],
 )
 def test_parameter_count(layer, inputs, outputs, count):
-    assert sum(leaf.size for leaf in leaves(layer.init(inputs, outputs))) == count
+    assert sum(leaf.size for leaf in tree_leaves(layer.init(inputs, outputs))) == count
 
 
 @pytest.mark.parametrize(("inputs", "outputs"), [(200, 200), (40, 1000)])
@@ -330,7 +330,7 @@ def test_factorised_weights_start_as_the_plain_ones_with_log_normal_gains(start)
 
 @pytest.mark.parametrize("net", [network(128, 3) for network in NETWORKS])
 def test_networks_start_with_glorot_variance_in_every_layer(net):
-    for leaf in leaves(net.init(64, 32)):
+    for leaf in tree_leaves(net.init(64, 32)):
         assert leaf.var() == pytest.approx(2 / sum(leaf.shape) if leaf.ndim == 2 else 0, rel=0.08)
 
 

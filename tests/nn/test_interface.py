@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import minipinn as mp
 from minipinn import d
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from tests.engine.running import assert_same, compiled, interpreted
 from tests.nn.by_hand import ACTIVATIONS, NETWORKS, normal, shaken
 
@@ -101,7 +101,7 @@ def test_layers_are_immutable_and_leave_their_arguments_alone(layer):
 
 @pytest.mark.parametrize("name", [name for name in LAYERS if name != "layer-norm"])
 def test_the_seed_reaches_every_matrix(name):
-    first, again, other = (leaves(LAYERS[name].init(WIDTH, WIDTH, seed)) for seed in (7, 7, 8))
+    first, again, other = (tree_leaves(LAYERS[name].init(WIDTH, WIDTH, seed)) for seed in (7, 7, 8))
     for a, b in zip(first, again, strict=True):
         assert_array_equal(a, b)
     matrices = [leaf for leaf in first + other if leaf.ndim == 2]

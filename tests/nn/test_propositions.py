@@ -11,7 +11,7 @@ from scipy import stats
 
 import minipinn as mp
 from minipinn import d
-from minipinn.optim.base import from_vector, to_vector
+from minipinn.engine.tree import ravel_pytree, unravel_pytree
 from tests.nn.by_hand import ACTIVATIONS, normal, shaken
 
 
@@ -61,7 +61,7 @@ def test_a_block_and_a_stack_keep_volume_whatever_their_parameters(activation, g
 
     for size in (0, 0.1, 1, 10, 1000):
         like = [block.init(6) for block in blocks]
-        params = from_vector(size * normal(to_vector(like).size), like)
+        params = unravel_pytree(size * normal(ravel_pytree(like).size), like)
         each, whole = jacobians(params, normal(6, seed=1))
         product = chained(map(fractions, each), 6)
         assert_allclose(whole, product.astype(float), rtol=0, atol=1e-9 * abs(whole).max())
@@ -193,8 +193,8 @@ def test_the_gradient_of_a_residual_from_the_layers_jacobians(build):
     assert loss(parts, x[None]) == pytest.approx(r**2)
     gradients = mp.grad(loss)(parts, x[None])
 
-    for i, theta in enumerate(map(to_vector, parts)):
-        own = lambda theta, h, i=i: layers[i](from_vector(theta, parts[i]), h)
+    for i, theta in enumerate(map(ravel_pytree, parts)):
+        own = lambda theta, h, i=i: layers[i](unravel_pytree(theta, parts[i]), h)
         moves = mp.jacobian(own)(theta, h[i])  # ∂hᵢ/∂θᵢ
         mixed = [mp.jacobian(mp.jacobian(own, argnums=1))(theta, h[i])]
         mixed += [
@@ -202,14 +202,14 @@ def test_the_gradient_of_a_residual_from_the_layers_jacobians(build):
         ]
         terms = [np.einsum("a,abp,b", backward[m], t, forward[m]) for m, t in enumerate(mixed, i)]
 
-        gradient = to_vector(gradients[i])
+        gradient = ravel_pytree(gradients[i])
         assert_allclose(gradient, 2 * r * sum(terms), rtol=1e-9, atol=1e-12)
         assert not np.allclose(gradient, r * sum(terms), rtol=0.1)
         # Read as a partial derivative, only the term m = i is left: right for the last layer alone.
         assert np.allclose(gradient, 2 * r * terms[0], rtol=0.01) == (i == 2)
 
         def at(theta, i=i):
-            return loss([*parts[:i], from_vector(theta, parts[i]), *parts[i + 1 :]], x[None])
+            return loss([*parts[:i], unravel_pytree(theta, parts[i]), *parts[i + 1 :]], x[None])
 
         estimate = [(at(theta + v) - at(theta - v)) / 2e-6 for v in 1e-6 * np.eye(len(theta))]
         assert_allclose(estimate, 2 * r * sum(terms), rtol=1e-6, atol=1e-8)

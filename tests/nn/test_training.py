@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import minipinn as mp
 from minipinn import d
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 
 LINE = mp.Box(x=(-1, 1))
 DECAY = mp.Problem(
@@ -45,7 +45,7 @@ def test_a_few_steps_move_every_parameter_and_lower_the_loss(net, dtype, tmp_pat
     )
     loss = sum(solution.history["loss"].values())
     assert loss[-1] < loss[0] / 2
-    for before, after in zip(leaves(early[0]), leaves(solution.params), strict=True):
+    for before, after in zip(tree_leaves(early[0]), tree_leaves(solution.params), strict=True):
         assert after.dtype == dtype
         assert np.any(before != after)
     solution.save(tmp_path / "decay.npz")

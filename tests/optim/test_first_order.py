@@ -96,3 +96,12 @@ def test_a_schedule_that_returns_a_bad_rate_is_refused(rate):
 )
 def test_schedules(schedule, rates):
     assert {step: schedule(step) for step in rates} == pytest.approx(rates)
+
+
+@pytest.mark.parametrize(
+    "optimizer", [mp.Adam(epsilon=1e-50), mp.AdaGrad(1, 1e-3, accumulator=0, epsilon=1e-50)]
+)
+def test_an_epsilon_too_small_for_float32_leaves_idle_parameters_alone(optimizer):
+    loss = lambda x: x[0] ** 2 + 1e-30 * x[1]
+    x, _ = descend(optimizer, loss, np.ones(3, np.float32), 1)
+    np.testing.assert_allclose(x, [0.999, 1, 1], rtol=1e-6)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import minipinn as mp
 from minipinn import d
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from tests.engine.running import assert_same
 from tests.optim.descending import descend, kind
 from tests.optim.placing import fetched, placed
@@ -33,7 +33,7 @@ def rosenbrock(x):
 def loss_for(optimizer, residuals):
     if isinstance(optimizer, mp.LevenbergMarquardt):
         return residuals
-    return lambda *args: sum(np.sum(r**2) for r in leaves(residuals(*args)))
+    return lambda *args: sum(np.sum(r**2) for r in tree_leaves(residuals(*args)))
 
 
 def step(optimizer, residuals, *rest):

@@ -55,7 +55,7 @@ def test_bending_follows_a_curved_valley_in_far_fewer_steps(monkeypatch):
         return state.step
 
     bent = steps_needed()
-    monkeypatch.setattr(marquardt, "MOST_BENDS", 0)
+    monkeypatch.setattr(marquardt, "MAX_BENDS", 0)
     assert bent < steps_needed() / 2
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.papers import EXPERIMENTS, select
 from minipinn.papers.basis_collapse import equations
 from minipinn.papers.basis_collapse.equations import parabola, task
@@ -86,7 +86,9 @@ def test_each_equation_of_table_4_is_the_one_that_its_data_obeys(name):
 def test_the_parameter_counts_are_the_papers():
     runs = EXPERIMENTS["basis-collapse/table4"].runs("paper")
     counts = {
-        key: sum(leaf.size for leaf in leaves(run.network().init(2, len(task(run.task).fields))))
+        key: sum(
+            leaf.size for leaf in tree_leaves(run.network().init(2, len(task(run.task).fields)))
+        )
         for key, run in runs.items()
     }
     assert [n for (_, source), n in counts.items() if source == "data"] == [

@@ -5,7 +5,7 @@ import pytest
 
 import minipinn as mp
 from minipinn.diagnostics import kernel_spectra, tangent_kernel
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.papers import EXPERIMENTS, select
 from minipinn.papers.coupled_net.posing import gray_scott_reference, gray_scott_window, posed
 from minipinn.papers.coupled_net.training import Training
@@ -34,7 +34,7 @@ def test_the_paper_preset_has_the_papers_settings(problem):
 
 def test_a_coupled_block_has_about_as_many_parameters_as_a_dense_layer():
     params = TABLE2["CoupledNet", "kdv"].network().init(2, 1)
-    assert sum(leaf.size for leaf in leaves(params["blocks"])) == 32 * (256**2 + 512)
+    assert sum(leaf.size for leaf in tree_leaves(params["blocks"])) == 32 * (256**2 + 512)
 
 
 def test_cut_rivals_get_the_same_budget_and_problem():

@@ -18,7 +18,7 @@ import minipinn as mp
 from minipinn import d
 from minipinn.engine import sweeps
 from minipinn.engine.graph import as_node, placeholder
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.engine.values import variables
 from minipinn.pinn import archive
 from minipinn.pinn.formulas import Formulas
@@ -207,7 +207,7 @@ def test_every_node_that_tracing_makes_is_accepted(dtype):
     for case in CASES:
         theta = placeholder((100,), dtype)
         with variables([theta[: x.size].reshape(x.shape) for x in case.arrays()]) as inputs:
-            outputs = [1.0 * as_node(y) for y in leaves(case.function(*inputs))]
+            outputs = [1.0 * as_node(y) for y in tree_leaves(case.function(*inputs))]
         outputs += sweeps.reverse(outputs, outputs, [theta])
         outputs += sweeps.forward(outputs, {theta: theta})
         outputs += sweeps.batch(outputs, {theta: np.stack([theta, -theta])}, 2)

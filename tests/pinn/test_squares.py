@@ -73,6 +73,6 @@ def test_too_large_a_jacobian_is_refused_before_training():
 
 def test_points_do_not_double_past_the_room_for_the_jacobian(monkeypatch):
     monkeypatch.setattr("minipinn.pinn.training.TOO_FEW_POINTS", 0)
-    monkeypatch.setattr(marquardt, "MOST_BYTES", 600 * 97 * 8)  # 600 rows for the 97 parameters
+    monkeypatch.setattr(marquardt, "MAX_BYTES", 600 * 97 * 8)  # 600 rows for the 97 parameters
     solution = solve(small.decay(), **with_marquardt(31, points=None))
     assert len(solution._points["ode"]["x"]) == 512

@@ -8,7 +8,7 @@ import numpy as np
 
 import minipinn as mp
 from minipinn.diagnostics import basis
-from minipinn.engine.tree import leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.papers.basis_collapse.equations import task
 from minipinn.papers.basis_collapse.tasks import Columns
 from minipinn.papers.runs import Result, Run, Workplace, has_diverged, uninterrupted
@@ -106,7 +106,7 @@ class Fits(Run):
                 "params": each,
             })  # fmt: skip
         stacked = mp.tree_map(lambda *values: np.array(values), *scores)
-        return stacked | {"parameters": sum(leaf.size for leaf in leaves(params[0]))}
+        return stacked | {"parameters": sum(leaf.size for leaf in tree_leaves(params[0]))}
 
     def outputs(self, params: Any, points: Columns) -> Columns:
         """The fields, in their own units, at any points: beyond the domain too."""

@@ -23,7 +23,7 @@ MEDIUM: dict[str, dict[str, Any]] = {
     "hjb": {"steps": 2000, "batch": 32, "width": 32},
 }
 MEDIUM_DEEPEST = {"kdv": 9}  # a third derivative through 32 blocks would leave too few steps
-MOST_DECAYS = 25  # the paper's longer schedules would spend most of a short run standing still
+MAX_DECAYS = 25  # the paper's longer schedules would spend most of a short run standing still
 
 
 def sized(run: Training, preset: str) -> Training:
@@ -49,7 +49,7 @@ def sized(run: Training, preset: str) -> Training:
         run,
         **cut,
         whole_grid=False,
-        decay_every=max(steps * run.decay_every // run.steps, steps // MOST_DECAYS),
+        decay_every=max(steps * run.decay_every // run.steps, steps // MAX_DECAYS),
         warmup=steps * run.warmup // run.steps,
         balance_every=max(steps // 50, 50) if run.balancing else run.balance_every,
     )

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from minipinn.backend import Backend, backend_of, is_array
-from minipinn.engine.compiler import Program
-from minipinn.engine.graph import Node, as_input, as_node, in_order, placeholder, real
-from minipinn.engine.tree import Tree, leaves, structure, tree_map
+from minipinn.engine.compiler.passes import rewriting
+from minipinn.engine.compiler.program import Program
+from minipinn.engine.graph import Node, as_input, as_node, placeholder, real, toposort
+from minipinn.engine.tree import Tree, structure, tree_leaves, tree_map
 from minipinn.engine.values import finish, is_active, is_unknown, variables
 
 PROGRAMS_KEPT = 16  # each holds its buffers, so a function that meets ever new shapes forgets
@@ -26,7 +27,7 @@ class Compiled:
         self._lock = Lock()
 
     def __call__(self, *args: Any, **options: Any) -> Tree:
-        given = leaves((args, options))
+        given = tree_leaves((args, options))
         inside_a_trace = any(isinstance(leaf, Node) for leaf in given)
         entry = None if inside_a_trace else self._compiled((args, options), given)
         if entry is None:  # the enclosing graph simply absorbs this one
@@ -43,7 +44,7 @@ class Compiled:
 
     def program(self, *args: Any, **options: Any) -> Program:
         """The program for arguments like these."""
-        entry = self._compiled((args, options), leaves((args, options)))
+        entry = self._compiled((args, options), tree_leaves((args, options)))
         if entry is None:
             raise TypeError("this function closes over a traced value, so it has no program")
         return entry[0]
@@ -76,10 +77,11 @@ def _compile(
         inputs.append(placeholder(source.shape, source.dtype, source.weak))
         return inputs[-1]
 
-    with variables(tree_map(stand_in, arguments)) as (args, options):
-        result = f(*args, **options)
-    outputs = [as_node(leaf) for leaf in leaves(result) if _is_traced(leaf)]
-    if any(is_active(x) or is_unknown(x) for x in set(in_order(outputs)) - set(inputs)):
+    with rewriting(backend) as rewrite:
+        with variables(tree_map(stand_in, arguments)) as (args, options):
+            result = f(*args, **options)
+        outputs = rewrite([as_node(leaf) for leaf in tree_leaves(result) if _is_traced(leaf)])
+    if any(is_active(x) or is_unknown(x) for x in set(toposort(outputs)) - set(inputs)):
         return None
     slots = tree_map(lambda leaf: Node if _is_traced(leaf) else leaf, result)
     return Program(inputs, outputs, backend), slots

@@ -11,8 +11,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from minipinn.engine import primitives as p
 from minipinn.engine.families import cast
 from minipinn.engine.graph import CONSTANT, Node, as_node
-from minipinn.engine.numpy_shapes import dummy, from_end, moveaxis, stands_in
-from minipinn.engine.protocol import EXITS, FUNCTIONS
+from minipinn.engine.numpy.protocol import EXITS, FUNCTIONS
+from minipinn.engine.numpy.shapes import dummy, from_end, moveaxis, stands_in
 
 
 def _slice(x: Node, axis: int, key: slice) -> Node:
@@ -48,14 +48,17 @@ def flip(m: Node, axis: Any = None) -> Node:
 @stands_in("diff")
 def diff(a: Node, n: int = 1, axis: int = -1) -> Node:
     for _ in range(n):
-        a = _slice(a, axis, slice(1, None)) - _slice(a, axis, slice(-1))
+        later, earlier = _slice(a, axis, slice(1, None)), _slice(a, axis, slice(-1))
+        a = later != earlier if a.dtype == bool else later - earlier
     return a
 
 
 @stands_in("diagonal")
 def diagonal(a: Node) -> Node:
-    index = np.arange(min(a.shape[:2]))
-    return moveaxis(a[index, index], 0, -1)
+    """With the first two axes merged, the diagonal is a slice, and so a view as in NumPy."""
+    rows, columns, *others = a.shape
+    merged = a.reshape(rows * columns, *others)
+    return moveaxis(merged[: min(rows, columns) * (columns + 1) : columns + 1], 0, -1)
 
 
 @stands_in("trace")
@@ -77,7 +80,7 @@ def take(a: Any, indices: Any, axis: int | None = None) -> Node:
 def _index(indices: Any, length: int) -> Node:
     """Whole numbers as a node. Traced ones may have become floats, like all traced arithmetic."""
     if isinstance(indices, Node):
-        return cast(indices, np.int64)
+        return cast(as_node(indices), np.int64)
     return as_node(np.arange(length, dtype=np.int64)[np.asarray(indices, np.int64)])
 
 
@@ -86,7 +89,7 @@ def getitem(x: Node, key: Any) -> Node:
     """x[key]: first the slices and new axes, then all the index arrays together."""
     items = [_plain(item) for item in (key if isinstance(key, tuple) else [key])]
     stand_ins = [np.zeros(item.shape, int) if isinstance(item, Node) else item for item in items]
-    shape = dummy(x)[tuple(stand_ins)].shape  # NumPy refuses a bad key in its own words
+    shape = dummy(as_node(x))[tuple(stand_ins)].shape  # NumPy refuses a bad key in its own words
     if any(isinstance(item, bool) for item in items):  # one truth value keeps all, or nothing
         return take(
             x[tuple(None if isinstance(i, bool) else i for i in items)], range(prod(shape))

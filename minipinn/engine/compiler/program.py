@@ -11,12 +11,12 @@ from typing import Any
 
 from minipinn.backend import CPU, Array, Backend, memory_errors_explained
 from minipinn.engine import primitives as p
+from minipinn.engine.compiler.fusion import Step, fuse
+from minipinn.engine.compiler.schedule import scheduled
+from minipinn.engine.compiler.simplify import simplify
 from minipinn.engine.families import Elementwise
-from minipinn.engine.fusion import Step, fuse
-from minipinn.engine.graph import CONSTANT, Node, in_order, placeholder
+from minipinn.engine.graph import CONSTANT, Node, placeholder, toposort
 from minipinn.engine.interpreter import is_view, layout, owner
-from minipinn.engine.schedule import scheduled
-from minipinn.engine.simplify import simplify
 
 
 class Program:
@@ -107,7 +107,7 @@ class Program:
 
     def _locate(self, node: Node) -> Array:
         """The array that holds a node. Views and constants get theirs when first wanted."""
-        for x in in_order([node], follow=lambda x: () if x in self.arrays else x.args):
+        for x in toposort([node], follow=lambda x: () if x in self.arrays else x.args):
             if x in self.arrays:
                 continue
             if x.op is CONSTANT:

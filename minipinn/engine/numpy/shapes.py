@@ -8,8 +8,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from minipinn.engine import primitives as p
 from minipinn.engine.families import ShapeError, cast, promote
-from minipinn.engine.graph import Node, as_node
-from minipinn.engine.protocol import FUNCTIONS
+from minipinn.engine.graph import INPUT, Node, as_node, toposort
+from minipinn.engine.numpy.protocol import FUNCTIONS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,13 +34,21 @@ def dummy(x: Node) -> np.ndarray:
     return np.broadcast_to(False, x.shape)
 
 
+def not_from_integers(x: Node, caller: str) -> Node:
+    """Integer arguments become floats, so refuse the few functions in which NumPy would round."""
+    sources = toposort([x]) if x.weak and x.dtype.kind == "f" else []
+    if any(source.op is INPUT and source.dtype.kind in "iu" for source in sources):
+        raise TypeError(f"{caller} would round, given integers; pass floats")
+    return x
+
+
 def _reshaping(function: Callable[..., Any]) -> Callable[..., Node]:
     def traced(x: Node, *args: Any, **options: Any) -> Node:
         if options.get("order", "C") != "C" or any(isinstance(arg, str) for arg in args):
             raise TypeError(f"np.{function.__name__} is traced only in C order")
         if any(isinstance(arg, Node) for arg in args):
             raise TypeError(f"np.{function.__name__} is traced for one array at a time")
-        return p.reshape_to(x, function(dummy(x), *args, **options).shape)
+        return p.reshape_to(as_node(x), function(dummy(x), *args, **options).shape)
 
     return traced
 
@@ -51,9 +59,11 @@ for _function in (np.reshape, np.squeeze, np.expand_dims, np.atleast_1d, np.atle
 
 @stands_in("full_like")
 def full_like(a: Node, fill_value: Any, dtype: Any = None) -> Node:
+    if dtype is None and (isinstance(fill_value, Node) or np.any(np.modf(fill_value)[0])):
+        not_from_integers(a, "np.full_like")
     if not isinstance(fill_value, Node) and not a.weak:  # give it axes, or it would be weak
         fill_value = np.array(fill_value, dtype or a.dtype, ndmin=a.ndim)
-    return broadcast_to(cast(as_node(fill_value), dtype or a.dtype), a.shape)
+    return p.copy_of(broadcast_to(cast(as_node(fill_value), dtype or a.dtype), a.shape))
 
 
 @stands_in("broadcast_to")

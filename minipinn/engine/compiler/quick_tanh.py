@@ -12,7 +12,7 @@ import numpy as np
 from minipinn.backend import Array, Backend
 from minipinn.engine import primitives as p
 from minipinn.engine.families import Elementwise
-from minipinn.engine.graph import Node, in_order
+from minipinn.engine.graph import Node, toposort
 
 
 class QuickTanh(Elementwise):
@@ -27,7 +27,7 @@ class QuickTanh(Elementwise):
         return kernel
 
 
-quick_tanh = QuickTanh("quick_tanh", *p.tanh.slopes)
+quick_tanh = QuickTanh("quick_tanh", *p.tanh.partials)
 
 
 def with_quick_tanh(outputs: Sequence[Node]) -> list[Node]:
@@ -39,7 +39,7 @@ def with_quick_tanh(outputs: Sequence[Node]) -> list[Node]:
     [quick_tanh, tanh]
     """
     new: dict[Node, Node] = {}
-    for node in in_order(outputs):
+    for node in toposort(outputs):
         op = quick_tanh if _ends_a_layer(node) else node.op
         if op is not node.op or any(x in new for x in node.args):
             new[node] = op.node(*[new.get(x, x) for x in node.args], **node.settings)

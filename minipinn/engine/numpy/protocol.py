@@ -1,9 +1,10 @@
 """How ordinary NumPy code reaches nodes.
 
 NumPy offers each ufunc to its operands' `__array_ufunc__`, and most other functions to their
-`__array_function__`. Both look the name up in `FUNCTIONS`, which the `numpy_*.py` files fill.
+`__array_function__`. Both look the name up in `FUNCTIONS`, which the files beside this one fill.
 """
 
+import operator
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -13,14 +14,24 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 EXITS: dict[str, Callable[..., Any]] = {}  # the ways out of the graph, which `values.py` guards
+RULES: dict[str, Callable[..., Any]] = {}  # for in-place operators and dtypes, from `semantics.py`
 METHODS = {"sum", "mean", "var", "std", "max", "min", "prod", "any", "all", "cumsum", "clip"}
 METHODS |= {"ravel", "squeeze", "swapaxes", "dot", "take", "astype", "copy", "diagonal", "trace"}
+
+
+def _in_place(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda self, other: RULES["in_place"](self, operation(self, other))
 
 
 class ActsLikeAnArray(NDArrayOperatorsMixin):
     """The mixin turns `a + b` into `np.add(a, b)`, and likewise every other operator."""
 
     shape: tuple[int, ...]
+    dtype: np.dtype
+
+    def _trace(self, name: str, original: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+        result = FUNCTIONS[name](*args, **options)
+        return result if self.dtype.kind == "f" else RULES["dtype"](result, original, args, options)
 
     def __array_ufunc__(self, ufunc: Any, method: Any, /, *args: Any, **options: Any) -> Any:
         if "out" in options:
@@ -30,19 +41,19 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
             )
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
         if name in FUNCTIONS and not options:
-            return FUNCTIONS[name](*args)
+            return self._trace(name, ufunc, *args)
         name += "".join(f" with {option}=" for option in options)
         return EXITS["unsupported"](name, getattr(ufunc, method), args, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
         if name in FUNCTIONS:
-            return FUNCTIONS[name](*args, **options)
+            return self._trace(name, function, *args, **options)
         return EXITS["unsupported"](name, function, args, options)
 
     def __getattr__(self, name: str) -> Any:
         if name in METHODS:
-            return partial(FUNCTIONS[name], self)
+            return partial(self._trace, name, getattr(np.ndarray, name), self)
         raise AttributeError(f"traced arrays do not support `.{name}`")
 
     @property
@@ -56,7 +67,7 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
         return FUNCTIONS["reshape"](self, shape[0] if len(shape) == 1 else shape)
 
     def flatten(self) -> Any:
-        return self.reshape(-1)
+        return self.reshape(-1).copy()
 
     def __getitem__(self, key: Any) -> Any:
         return FUNCTIONS["getitem"](self, key)
@@ -77,14 +88,14 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
     def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(len(self)))
 
-    def _never_in_place(self, other: Any) -> Any:
-        return NotImplemented  # Python then runs `a += b` as `a = a + b`
-
-    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = _never_in_place
-    __imatmul__ = __imod__ = __ifloordiv__ = __iand__ = __ior__ = _never_in_place
+    __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
+    __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
+    __ipow__, __imatmul__ = _in_place(operator.pow), _in_place(operator.matmul)
+    __imod__, __ifloordiv__ = _in_place(operator.mod), _in_place(operator.floordiv)
+    __iand__, __ior__ = _in_place(operator.and_), _in_place(operator.or_)
 
     def __copy__(self, *memo: Any) -> Any:
-        return self  # a node never changes, and a twin would be cut off from its variable
+        return self.copy()
 
     __deepcopy__ = __copy__
 
@@ -104,7 +115,10 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
         return EXITS["release"](self, ".item()").item()
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        return np.array(EXITS["release"](self, "np.array or np.asarray"), dtype)
+        array = np.array(EXITS["release"](self, "np.array or np.asarray"), dtype)
+        # NumPy would hand over the array itself, so a change to this copy would be lost.
+        array.flags.writeable = bool(copy) or array.dtype != self.dtype
+        return array
 
     def __format__(self, spec: str) -> str:
         return EXITS["show"](self, spec)

@@ -1,7 +1,7 @@
 """NumPy's arithmetic and reductions, composed from the primitives.
 
 Each function here stands in for NumPy's function of the same name when an argument is traced.
-`numpy_shapes.py` and `numpy_indexing.py` do the same for those that only move elements about.
+`shapes.py` and `indexing.py` do the same for those that only move elements about.
 """
 
 from collections.abc import Callable
@@ -15,8 +15,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from minipinn.engine import primitives as p
 from minipinn.engine.families import Elementwise, ShapeError, cast, promote
 from minipinn.engine.graph import CONSTANT, Node, as_node
-from minipinn.engine.numpy_shapes import from_end, stands_in
-from minipinn.engine.protocol import FUNCTIONS
+from minipinn.engine.numpy.protocol import FUNCTIONS
+from minipinn.engine.numpy.shapes import from_end, not_from_integers, stands_in
 
 # Elementwise. Most ufuncs are primitives of the same name; the rest are short compositions.
 
@@ -33,7 +33,7 @@ def _truth(x: Any) -> Node:
 
 def _is_constant(x: Any) -> bool:
     node = as_node(x)
-    while node.op in (p.broadcast, p.reshape):
+    while node.op in (p.broadcast, p.reshape, p.duplicate):
         node = node.args[0]
     return node.op is CONSTANT
 
@@ -41,7 +41,7 @@ def _is_constant(x: Any) -> bool:
 def _extreme(op: Elementwise, opposite: Elementwise, a: Any, b: Any) -> Node:
     """Put x first, so that max(x, 0), max(0, x) and max(-x, 0) take the same side at the kink."""
     a, b = promote(b, a) if _is_constant(a) else promote(a, b)
-    return 0 - opposite(a.args[0], -b) if a.op is p.negative else op(a, b)
+    return 0 - opposite.node(a.args[0], -b) if a.op is p.negative else op(a, b)
 
 
 def _bits(op: Elementwise) -> Callable[..., Node]:
@@ -55,14 +55,15 @@ def _bits(op: Elementwise) -> Callable[..., Node]:
 
 FUNCTIONS.update(
     positive=lambda x: x,
-    copy=lambda x: x,
+    copy=p.copy_of,
     fabs=abs,
-    reciprocal=lambda x: 1 / x,
+    reciprocal=lambda x: 1 / not_from_integers(x, "np.reciprocal"),
+    square=lambda x: power(x, 2),
     exp2=lambda x: 2.0**x,
     expit=lambda x: np.exp(-np.logaddexp(0, -x)),  # SciPy's sigmoid
     deg2rad=lambda x: x * (pi / 180),
     rad2deg=lambda x: x * (180 / pi),
-    heaviside=lambda x, at_zero: np.where(x == 0, at_zero, (np.sign(x) + 1) / 2),
+    heaviside=lambda x, at_zero: np.where(abs(x) <= 0, at_zero, (np.sign(x) + 1) / 2),
     greater=lambda a, b: p.less(b, a),
     greater_equal=lambda a, b: p.less_equal(b, a),
     not_equal=lambda a, b: ~p.equal(a, b),
@@ -75,7 +76,7 @@ FUNCTIONS.update(
     bitwise_and=_bits(p.logical_and),
     bitwise_or=_bits(p.logical_or),
     invert=_bits(p.logical_not),
-    absolute=lambda x: p.absolute(x.args[0] if x.op is p.negative else x),
+    absolute=lambda x: p.absolute.node(x.args[0]) if as_node(x).op is p.negative else p.absolute(x),
     maximum=partial(_extreme, p.maximum, p.minimum),
     minimum=partial(_extreme, p.minimum, p.maximum),
 )
@@ -94,6 +95,8 @@ def power(base: Any, exponent: Any) -> Node:
         return 1 / power(x, -count)
     if count < 2:
         return x if count else p.filled(x, 1)
+    if count == 2 and x.op is p.where and (x.args[1].op, x.args[2].op) == (p.cone, p.sqrt):
+        return x.args[1].args[0]  # a squared norm is its sum of squares, which is smooth at zero
     squared = p.square(power(x, count // 2))
     return squared * x if count % 2 else squared
 
@@ -117,7 +120,7 @@ def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 def astype(x: Node, dtype: Any) -> Node:
     if np.dtype(dtype).kind not in "biuf":
         raise TypeError(f"a traced array cannot become {np.dtype(dtype)}")
-    return cast(x, dtype)
+    return cast(as_node(x), dtype)
 
 
 # Products
@@ -223,7 +226,7 @@ def cumsum(a: Node, axis: int | None = None) -> Node:
 
 @stands_in("linalg.norm")
 def norm(x: Node, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Node:
-    """The norms of vectors, and the Frobenius norm. At zero, the slope is taken as zero."""
+    """The norms of vectors, and the Frobenius norm. At zero, see `primitives.cone`."""
     if ord not in (None, "fro") and (len(_axes(x, axis)) != 1 or ord == "nuc"):
         raise TypeError(f"minipinn cannot trace np.linalg.norm of a matrix with ord={ord!r}")
     order = 2 if ord in (None, "fro") else ord
@@ -232,5 +235,5 @@ def norm(x: Node, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
     if order in (0, 1):
         return total(abs(x) if order else x != 0, axis, keepdims=keepdims)
     powers = total(x**2 if order == 2 else abs(x) ** order, axis, keepdims=keepdims)
-    # The inner `where` keeps infinite slopes out of the graph altogether.
-    return where(powers == 0, 0, where(powers == 0, 1, powers) ** (1 / order))
+    # The inner `where` keeps infinite derivatives out of the graph altogether.
+    return where(powers <= 0, p.cone(powers), where(powers <= 0, 1, powers) ** (1 / order))

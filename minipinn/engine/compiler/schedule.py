@@ -8,7 +8,7 @@ as its last argument has, while that argument is still in the cache.
 from collections import defaultdict
 from collections.abc import Sequence
 
-from minipinn.engine.graph import Node, in_order
+from minipinn.engine.graph import Node, toposort
 
 
 def scheduled(outputs: Sequence[Node]) -> list[Node]:
@@ -21,7 +21,7 @@ def scheduled(outputs: Sequence[Node]) -> list[Node]:
     >>> [node.op for node in scheduled([np.exp(first), np.sqrt(second)])]
     [input, cos, sqrt, sin, exp]
     """
-    nodes = in_order(outputs)
+    nodes = toposort(outputs)
     users = defaultdict(list)
     for node in nodes:
         for arg in node.args:

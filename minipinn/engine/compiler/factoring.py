@@ -1,7 +1,8 @@
 """Take common factors out of a sum: A W + c B W = (A + c B) W, and A s + c B s = (A + c B) s.
 
 In u_t − ν u_xx, each derivative makes its own journey through the layers, past the same weights W
-and the same slopes s. Nothing else needs them, so their combination can travel in their place.
+and the same derivatives s of the activation. Nothing else needs them, so their combination
+can travel in their place.
 """
 
 from collections import Counter, defaultdict
@@ -11,47 +12,48 @@ from operator import add
 from typing import Any, NamedTuple
 
 from minipinn.engine import primitives as p
-from minipinn.engine.graph import CONSTANT, Node, in_order
+from minipinn.engine.graph import CONSTANT, Node, revisiting, toposort
 
-DEEPEST = 200  # factors in a row, at two a layer; Python's stack must hold them
+MAX_DEPTH = 200  # factors in a row, at two a layer; Python's stack must hold them
 
 
-class Term(NamedTuple):
+class Summand(NamedTuple):
     """coefficient · node"""
 
     coefficient: Any  # a Python number, or a node with no axes
     node: Node
 
 
+@revisiting()
 def factor(outputs: Sequence[Node]) -> list[Node]:
     """The same values, with fewer matrix products. If none can be saved, nothing changes.
 
     >>> from minipinn.engine.graph import placeholder
     >>> a, b, w = (placeholder((4, 4), float) for _ in range(3))
     >>> (y,) = factor([a @ w - 0.5 * (b @ w)])
-    >>> sum(x.op is p.matmul for x in in_order([y]))
+    >>> sum(x.op is p.matmul for x in toposort([y]))
     1
     """
     # Only a node with one user may be taken apart, or it would be computed anyway. Slices count
     # as one user, since each field of a network is a slice of its output.
     uses = Counter(outputs)
     sliced = set()
-    for node in in_order(outputs):
+    for node in toposort(outputs):
         if node.op is p.slice_along:
             sliced.add(node.args[0])
         else:
             uses.update(node.args)
     uses.update(sliced)
     private = {node for node, count in uses.items() if count == 1}
-    factored = [_combine([Term(1, y)], private, DEEPEST) for y in outputs]
-    if _products(factored) < _products(outputs):
+    factored = [_combine([Summand(1, y)], private, MAX_DEPTH) for y in outputs]
+    if multiplications(factored) < multiplications(outputs):
         return [p.derivative.node(y) for y in factored]  # in place of the marks that were inside
     return list(outputs)
 
 
-def _combine(terms: Sequence[Term], private: set[Node], depth: int) -> Node:
+def _combine(terms: Sequence[Summand], private: set[Node], depth: int) -> Node:
     """The sum of the terms. Those that end in the same operation share it."""
-    alike: dict[Any, list[Term]] = defaultdict(list)
+    alike: dict[Any, list[Summand]] = defaultdict(list)
     operand = {}  # of each node, the argument in which it is linear
     for term in _expanded(terms, private):
         node = term.node
@@ -67,7 +69,7 @@ def _combine(terms: Sequence[Term], private: set[Node], depth: int) -> Node:
     for group in alike.values():
         coefficient, node = group[0]
         if len(group) > 1:
-            shared = _combine([Term(c, operand[x]) for c, x in group], private, depth - 1)
+            shared = _combine([Summand(c, operand[x]) for c, x in group], private, depth - 1)
             args = [shared if x is operand[node] else x for x in node.args]
             parts.append(node.op.node(*args, **node.settings))
         else:
@@ -75,7 +77,7 @@ def _combine(terms: Sequence[Term], private: set[Node], depth: int) -> Node:
     return reduce(add, parts)
 
 
-def _expanded(terms: Sequence[Term], private: set[Node]) -> Iterator[Term]:
+def _expanded(terms: Sequence[Summand], private: set[Node]) -> Iterator[Summand]:
     """The same sum, with its brackets multiplied out."""
     waiting = list(terms)
     while waiting:
@@ -85,11 +87,13 @@ def _expanded(terms: Sequence[Term], private: set[Node]) -> Iterator[Term]:
         if node not in private or not node.ndim:
             yield term
         elif node.op in _SIGNS and len(whole) == len(node.args):
-            waiting += [Term(c * sign, x) for sign, x in zip(_SIGNS[node.op], whole, strict=True)]
+            waiting += [
+                Summand(c * sign, x) for sign, x in zip(_SIGNS[node.op], whole, strict=True)
+            ]
         elif node.op is p.multiply and scalars:
-            waiting.append(Term(c * _number(scalars[0]), whole[0]))
+            waiting.append(Summand(c * _number(scalars[0]), whole[0]))
         elif node.op is p.divide and node.args[1].shape == ():
-            waiting.append(Term(c / node.args[1], whole[0]))
+            waiting.append(Summand(c / node.args[1], whole[0]))
         else:
             yield term
 
@@ -108,6 +112,6 @@ def _linear_in(node: Node, private: set[Node]) -> int | None:
     return own[0] if node in private and is_linear and len(own) == 1 else None
 
 
-def _products(outputs: Sequence[Node]) -> int:
+def multiplications(outputs: Sequence[Node]) -> int:
     """The multiplications in all the matrix products."""
-    return sum(x.size * x.args[0].shape[-1] for x in in_order(outputs) if x.op is p.matmul)
+    return sum(x.size * x.args[0].shape[-1] for x in toposort(outputs) if x.op is p.matmul)

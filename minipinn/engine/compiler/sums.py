@@ -8,7 +8,7 @@ their place. That halves the matrix products.
 from collections.abc import Sequence
 
 from minipinn.engine import primitives as p
-from minipinn.engine.graph import Node, in_order
+from minipinn.engine.graph import Node, toposort
 
 Axis = int | None  # along which a node is wanted only as a sum; None if it is wanted whole
 
@@ -20,10 +20,10 @@ def sum_early(outputs: Sequence[Node]) -> list[Node]:
     >>> from minipinn.engine.graph import placeholder
     >>> stack, matrix = placeholder((100, 8, 4), float), placeholder((4, 4), float)
     >>> (y,) = sum_early([np.sum(stack @ matrix, axis=0)])
-    >>> [x.shape for x in in_order([y]) if x.op is p.matmul]
+    >>> [x.shape for x in toposort([y]) if x.op is p.matmul]
     [(1, 8, 4)]
     """
-    nodes = in_order(outputs)
+    nodes = toposort(outputs)
     if all(node.ndim <= 2 for node in nodes):  # without a stack there is little to gain
         return list(outputs)
 

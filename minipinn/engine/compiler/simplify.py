@@ -13,14 +13,14 @@ import numpy as np
 from minipinn.backend import CPU, Shape
 from minipinn.engine import primitives as p
 from minipinn.engine.families import Elementwise
-from minipinn.engine.graph import CONSTANT, Node, Primitive, as_node, in_order
+from minipinn.engine.graph import CONSTANT, Node, Primitive, as_node, toposort
 from minipinn.engine.interpreter import compute
 
 
 def simplify(outputs: Sequence[Node], inputs: dict[Node, Node]) -> list[Node]:
     """The outputs, simplified, as functions of new inputs. Other leaves become constants."""
     new = dict(inputs)
-    for node in in_order(outputs):
+    for node in toposort(outputs):
         if node in inputs:
             continue
         if node.args:

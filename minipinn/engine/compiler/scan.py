@@ -16,9 +16,9 @@ from minipinn.backend import CPU, Array, Backend
 from minipinn.backend.kernels import Call
 from minipinn.backend.threads import cores, in_waves
 from minipinn.engine import primitives as p
-from minipinn.engine.compiler import Program
+from minipinn.engine.compiler.program import Program
 from minipinn.engine.families import promote
-from minipinn.engine.graph import Node, Primitive, as_node, in_order, placeholder
+from minipinn.engine.graph import Node, Primitive, as_node, placeholder, toposort
 from minipinn.engine.interpreter import is_view
 from minipinn.engine.values import is_active, is_unknown
 
@@ -26,7 +26,7 @@ Columns = dict[str, Any]
 
 # Threads queue for Python's lock between calls, so they pay only if the average call is long.
 THREADED_BYTES = 2**17  # that it writes
-MOST_THREADS, MOST_BYTES = 4, 2**31  # the latter in the buffers of them all
+MAX_THREADS, MAX_BYTES = 4, 2**31  # the latter in the buffers of them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Body:
         """What one tile adds to the total, unless that depends on the tiles before it."""
         if self.total.op is p.add and self.total.args[0] is self.inputs[0]:
             share = self.total.args[1]
-            if share.shape == self.total.shape and self.inputs[0] not in set(in_order([share])):
+            if share.shape == self.total.shape and self.inputs[0] not in set(toposort([share])):
                 return share
         return None
 
@@ -53,13 +53,13 @@ class Body:
 class OverTiles(Primitive):
     """Gradients are taken inside the body, and summed like anything else."""
 
-    def has_slope(self, index: int) -> bool:
+    def is_differentiable(self, index: int) -> bool:
         return True  # so that a sweep is refused, instead of finding zero
 
     def _refuse(self, *args: Any, **options: Any) -> Any:
         raise TypeError("a loop over tiles cannot be transformed; do that inside its body")
 
-    forward = reverse = batch = _refuse
+    jvp = vjp = batch = _refuse
 
     def bind(self, backend: Backend, node: Node, arrays: Sequence[Array], out: Array) -> Any:
         body: Body = node.settings["body"]
@@ -69,17 +69,17 @@ class OverTiles(Primitive):
             threads = min(_threads_worth_using(workers[0].program), len(starts))
             workers += [Worker(body, backend, arrays, out) for _ in range(threads - 1)]
 
-        # A wave is some lists of calls that may run side by side. The workers compute a tile each
-        # in one wave. In the next, a single list adds their shares to the total, in order.
+        # A round is some lists of calls that may run side by side. The workers compute a tile each
+        # in one round. In the next, a single list adds their shares to the total, in order.
         opening = [backend.bind("copy", [arrays[0]], out)]
-        waves = [[opening + [call for worker in workers for call in worker.set_up()]]]
+        rounds = [[opening + [call for worker in workers for call in worker.set_up()]]]
         for place in range(0, len(starts), len(workers)):
             turns = list(zip(workers, starts[place:], strict=False))
-            waves.append([worker.compute(start) for worker, start in turns])
-            waves.append([[worker.hand_in() for worker, _ in turns]])
+            rounds.append([worker.compute(start) for worker, start in turns])
+            rounds.append([[worker.accumulate() for worker, _ in turns]])
         if len(workers) > 1:
-            return partial(in_waves, [[*map(backend.launcher, wave)] for wave in waves])
-        return partial(_in_turn, [call for (calls,) in waves for call in calls])
+            return partial(in_waves, [[*map(backend.launcher, calls)] for calls in rounds])
+        return partial(_in_turn, [call for (calls,) in rounds for call in calls])
 
 
 class Worker:
@@ -106,7 +106,7 @@ class Worker:
             calls.append(self._take(0, self.total))
         return calls + self.program.calls
 
-    def hand_in(self) -> Call:
+    def accumulate(self) -> Call:
         """Bring the total up to date."""
         result = self.program.arrays[self.program.outputs[0]]
         if self.body.share is None:
@@ -127,13 +127,13 @@ def _threads_worth_using(program: Program) -> int:
     if sum(program.arrays[x].nbytes for x in written) <= THREADED_BYTES * len(written):
         return 1
     buffers = {program.names[x]: program.arrays[x].nbytes for x in written}
-    return min(cores(), MOST_THREADS, MOST_BYTES // sum(buffers.values()))
+    return min(cores(), MAX_THREADS, MAX_BYTES // sum(buffers.values()))
 
 
 over_tiles = OverTiles("over_tiles")
 
 
-def accumulate(
+def scan(
     add_tile: Callable[[Any, Columns, Any], Any], start: Any, columns: Columns, rows: int
 ) -> Any:
     """total = add_tile(total, tile, counted), for tiles of at most `rows` rows, in order.
@@ -144,7 +144,7 @@ def accumulate(
     >>> from minipinn import jit
     >>> def sum_of_squares(x):
     ...     add_tile = lambda total, tile, counted: total + np.sum(counted * tile["x"] ** 2)
-    ...     return accumulate(add_tile, 0.0, {"x": x}, rows=2)
+    ...     return scan(add_tile, 0.0, {"x": x}, rows=2)
     >>> print(jit(sum_of_squares)(np.arange(5.0)))
     30.0
     """
@@ -164,7 +164,7 @@ def accumulate(
     own = [placeholder(start.shape, start.dtype)]
     own += [placeholder((rows, *x.shape[1:]), x.dtype) for x in whole]
     total = add_tile(own[0], dict(zip(columns, own[1:], strict=False)), own[-1] if spare else 1.0)
-    inside, nodes = set(own), in_order([total])
+    inside, nodes = set(own), toposort([total])
     shared = [x for x in nodes if is_unknown(x) and x not in inside]
     # The variables of enclosing transforms come last, unread, so that their sweeps meet the loop.
     watching = [x for x in nodes if is_active(x) and x.serial < own[0].serial]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from minipinn.backend import Backend
 from minipinn.engine import primitives as p
 from minipinn.engine.families import CAST, Elementwise
-from minipinn.engine.graph import Node, in_order
+from minipinn.engine.graph import Node, toposort
 from minipinn.engine.interpreter import is_view, owner
 
 MAX_ARRAYS = 200  # a kernel's arguments must fit in 4 kB
@@ -31,7 +31,7 @@ class Step(NamedTuple):
 def fuse(outputs: Sequence[Node], backend: Backend) -> tuple[list[Node], list[Step]]:
     """The outputs, rewritten, and the steps that compute them."""
     outputs = _stack_products(outputs, backend)
-    nodes = in_order(outputs)
+    nodes = toposort(outputs)
     time, reads = _schedule(nodes, backend)
     # A fused value goes to memory only if something outside its own wave wants it.
     stored = {owner(output) for output in outputs}
@@ -98,7 +98,7 @@ def _stack_products(outputs: Sequence[Node], backend: Backend) -> list[Node]:
 
     A layer's value and its derivatives, on every condition's points, so become one product.
     """
-    nodes = in_order(outputs)
+    nodes = toposort(outputs)
     time, _ = _schedule(nodes, backend)
     sharing = defaultdict(list)
     for node in nodes:
