@@ -33,7 +33,11 @@ class GPU(Backend):
         self.xp = cupy
 
     def put(self, value: Array) -> Array:
-        return self.xp.asarray(value)
+        if isinstance(value, self.xp.ndarray) or np.ndim(value):
+            return self.xp.asarray(value)
+        out = self.empty((), np.asarray(value).dtype)
+        self.write(value, out)  # `asarray` would turn -0.0 into 0.0
+        return out
 
     def fetch(self, array: Array) -> np.ndarray:
         return array.get() if isinstance(array, self.xp.ndarray) else np.asarray(array)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
+from minipinn.backend import backend_named
 from minipinn.engine.tree import leaves
 from tests.engine.running import assert_same
 
@@ -59,6 +60,15 @@ def test_to_device_keeps_values_precision_and_plain_numbers():
     assert mp.to_device(moved, "gpu")["w"] is moved["w"]
     back = mp.to_device(moved, "cpu")
     assert_same([back["w"], back["more"][:2]], [tree["w"], tree["more"][:2]], tolerance=0)
+
+
+@pytest.mark.parametrize(
+    "number", [-0.0, np.float32(-0.0), np.array(-0.0), np.array(2.5), 2**62 + 1, True], ids=repr
+)
+def test_a_lone_number_reaches_the_gpu_bit_for_bit(number):
+    backend, expected = backend_named("gpu"), np.asarray(number)
+    back = backend.put(number).get()
+    assert (back.shape, back.dtype, back.tobytes()) == ((), expected.dtype, expected.tobytes())
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, mp.jit], ids=["plain", "jit"])

@@ -60,6 +60,11 @@ def test_it_counts(text, expected, stand_in, x):
     assert log == expected
 
 
+def test_a_lone_zero_loses_its_sign_as_in_cupy(stand_in):
+    assert not np.signbit(stand_in.asarray(np.array(-0.0)).get())
+    assert np.signbit(stand_in.asarray(np.array([-0.0])).get())
+
+
 def test_a_kernel_runs_on_the_arrays_own_memory(stand_in, x):
     kernel, y = stand_in.RawKernel(DOUBLE, "twice"), stand_in.zeros(4)
     kernel((1,), (32,), (x[1, 1:], y[1:]))

@@ -200,6 +200,9 @@ def asarray(a):
     values = np.array(a, order="K")
     if values.dtype.kind not in "biufc":
         raise ValueError(f"Unsupported dtype {values.dtype}")
+    if not values.ndim:  # CuPy makes no transfer for one number, but calls `fill`
+        (out := empty((), values.dtype)).fill(values[()])
+        return out
     card.allocate(values.nbytes)
     card.transfer("uploads", values.nbytes)
     return ndarray(values)
