@@ -1,4 +1,7 @@
-"""Ways to look inside any network: an object with `init`, a call and, for layers, `hidden`."""
+"""Ways to look inside any network: an object with `init`, a call and, for layers, `hidden`.
+
+They compute on the CPU, wherever their arguments are.
+"""
 
 from minipinn.diagnostics.collapse import basis, plot_basis
 from minipinn.diagnostics.depth import derivative_norms, layer_singular_values

@@ -11,6 +11,7 @@ import numpy as np
 
 from minipinn import plot
 from minipinn.arguments import require_positive
+from minipinn.engine.devices import to_device
 from minipinn.engine.graph import real
 
 
@@ -34,7 +35,7 @@ def basis(features: Any, tolerance: float = 0.01, likeness: float = 0.999) -> Ba
     >>> found.rank, found.duplicates, found.mirrored, found.dead
     (2, [(0, 1)], [(0, 2), (1, 2)], [4])
     """
-    h = np.asarray(real(features), float)
+    h = np.asarray(real(to_device(features, "cpu")), float)
     if h.ndim != 2 or len(h) < 2 or not h.size:
         raise ValueError(
             f"features must be one layer at two or more points, (N, width), not {h.shape}"
@@ -68,6 +69,7 @@ def plot_basis(x: Any, layers: Sequence[Any], ax: Any = None) -> Any:
 
 
 def basis_panels(x: Any, layers: Sequence[Any]) -> list[plot.Curves]:
+    x, layers = to_device((x, layers), "cpu")
     x, panels, spectra = np.ravel(real(x)), [], []
     if not len(layers) or any(np.shape(layer)[:-1] != x.shape for layer in layers):
         raise ValueError(

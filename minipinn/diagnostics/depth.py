@@ -8,6 +8,7 @@ import numpy as np
 
 from minipinn.diagnostics.points import as_points
 from minipinn.engine import grad, jit, sweeps, vmap
+from minipinn.engine.devices import to_device
 from minipinn.engine.graph import as_node
 from minipinn.engine.tree import Tree
 from minipinn.nn.layers import require_layer
@@ -64,6 +65,7 @@ def layer_singular_values(net: Any, params: Tree, points: Any) -> list[np.ndarra
             found.append(vmap(push)(as_node(np.eye(before.shape[1], dtype=before.dtype))))
         return found
 
+    params = to_device(params, "cpu")
     by_point = [jacobians(params, row[None]) for row in as_points(points)]
     return [
         np.linalg.svd(np.array(layer), compute_uv=False) for layer in zip(*by_point, strict=True)

@@ -12,6 +12,7 @@ import numpy as np
 from minipinn.arguments import require_whole, require_within
 from minipinn.diagnostics.points import as_points
 from minipinn.engine import grad, jit, vmap
+from minipinn.engine.devices import to_device
 from minipinn.engine.tree import Tree, leaves
 
 CHUNK_BYTES = 2**25
@@ -28,6 +29,7 @@ def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> 
     array([[ 5.,  7.],
            [ 7., 10.]])
     """
+    params = to_device(params, "cpu")
     x, size = as_points(points), sum(np.size(leaf) for leaf in leaves(params))
     what = f"the bytes for a kernel of {size:,} parameters at {len(x):,} points"
     way_out = "use fewer points, such as a random subset"
@@ -68,6 +70,7 @@ def kernel_spectra(kernel: np.ndarray, count: int = 3) -> Spectra:
     5.0 1.0
     """
     require_whole("count", count)
+    kernel = to_device(kernel, "cpu")
     shape = np.shape(kernel)
     if len(shape) != 2 or not count <= shape[0] == shape[1]:
         raise ValueError(f"the kernel must be square, with at least {count} rows, not {shape}")

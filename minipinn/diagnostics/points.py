@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.engine.devices import to_device
 from minipinn.engine.graph import real
 
 
 def as_points(points: Any) -> np.ndarray:
     """Shape (N, inputs), as the network sees them. Shape (N,) stands for a single input."""
-    array = np.asarray(real(points))
+    array = np.asarray(real(to_device(points, "cpu")))
     if array.ndim not in (1, 2) or not array.size:
         raise ValueError(f"points must have shape (N, inputs) and not be empty, not {array.shape}")
     if not np.isfinite(array).all():

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minipinn.backend import backend_of
 from minipinn.diagnostics.collapse import basis
 from minipinn.diagnostics.points import as_points
+from minipinn.engine.devices import to_device
 from minipinn.engine.tree import Tree, leaves, tree_map
 from minipinn.nn import MLP, Dense
 
@@ -23,7 +25,7 @@ def prune(net: MLP, params: Tree, points: Any, tolerance: float = 1e-3) -> Prune
 
     Each layer keeps as many neurons as it has singular values above `tolerance` times the
     largest. The next layer is then fitted again, by least squares, to do with the kept neurons
-    what it did with them all.
+    what it did with them all. The new parameters are on the same device as the old.
 
     >>> net, x = MLP(width=30, depth=1), np.linspace(-1, 1, 100)
     >>> smaller = prune(net, net.init(inputs=1, outputs=1), x)
@@ -32,7 +34,8 @@ def prune(net: MLP, params: Tree, points: Any, tolerance: float = 1e-3) -> Prune
     """
     if type(net) is not MLP or net.embedding or {type(net.dense), type(net._last)} != {Dense}:
         raise TypeError(f"prune takes an MLP of dense layers with no embedding, not {net!r:.60}")
-    x = as_points(points).astype(float)
+    device = backend_of(*leaves(params)).name
+    x, params = as_points(points).astype(float), to_device(params, "cpu")
     if len(x) < 2 * max(net._widths()):
         raise ValueError(f"{len(x)} points are too few to tell {max(net._widths())} neurons apart")
     old = net.hidden(params, x)
@@ -48,7 +51,7 @@ def prune(net: MLP, params: Tree, points: Any, tolerance: float = 1e-3) -> Prune
     widths = [len(neurons) for neurons in kept]
     smaller = replace(_plain(net), width=widths[0] if len(set(widths)) == 1 else widths)
     change = np.linalg.norm(smaller(new, x) - output) / (np.linalg.norm(output) or 1)
-    return Pruned(smaller, new, kept, float(change))
+    return Pruned(smaller, to_device(new, device), kept, float(change))
 
 
 def _plain(net: MLP) -> MLP:
