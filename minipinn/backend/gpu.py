@@ -8,8 +8,8 @@ The environment variable MINIPINN_GPU chooses the level.
 """
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from threading import Lock, get_ident
 from typing import Any
@@ -62,6 +62,15 @@ class GPU(Backend):
     def tile_rows(self, widest: int, total: int) -> int:
         """Launches cost more than memory traffic, so take all that a quarter of the card holds."""
         return max(1, self.xp.cuda.Device().mem_info[1] // 4 // total)
+
+    def apply(self, function: Callable[[Array], Array], x: Array, name: str) -> Array:
+        try:
+            y = function(x)
+        except MemoryError:
+            raise
+        except Exception:  # it may need NumPy's arrays; any other fault will show again
+            y = function(self.fetch(x))
+        return self.put(y)
 
     def matmul(self, a: Array, b: Array, out: Array) -> None:
         if out.shape == (1, 1):  # CuPy would allocate an array of all the terms, but not in a stack
@@ -120,6 +129,19 @@ class ReplayedGPU(FusedGPU):
         multiply = self._cublas.matmul if self._recorder == get_ident() else super().matmul
         multiply(a, b, out)
 
+    def apply(self, function: Callable[[Array], Array], x: Array, name: str) -> Array:
+        if self._recorder != get_ident() or not self._stream.is_capturing():
+            return super().apply(function, x, name)
+        try:
+            return self.put(function(x))
+        except MemoryError:
+            raise
+        except Exception as error:  # it has just run without a capture, so the capture is to blame
+            raise RuntimeError(
+                f"the primitive {name!r} needs the CPU, so a CUDA graph cannot hold it "
+                f"({_brief(error)}); write it for CuPy's arrays, or set MINIPINN_GPU=fused"
+            ) from None
+
     def launcher(self, calls: Sequence[Call]) -> Call:
         run = super().launcher(calls)
         recorded: list[Any] = []
@@ -151,8 +173,11 @@ class ReplayedGPU(FusedGPU):
                 self._stream.begin_capture()
                 try:
                     run()
-                finally:
-                    graph = self._stream.end_capture()
+                except BaseException:
+                    with suppress(RuntimeError):  # a spoilt capture ends with an error of its own
+                        self._stream.end_capture()
+                    raise
+                graph = self._stream.end_capture()
         finally:
             self._recorder = None
         return graph, pool

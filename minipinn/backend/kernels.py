@@ -88,6 +88,10 @@ class Backend:
         kernel = getattr(self, name, None) or getattr(self.xp, name)
         return partial(kernel, *arrays, out=out, **settings)
 
+    def apply(self, function: Callable[[Array], Array], x: Array, name: str) -> Array:
+        """The result of a user's own function, which an error would call by this name."""
+        return function(x)
+
     def can_fuse(self, node: Any) -> bool:
         """Whether a generated kernel can compute this node."""
         return False

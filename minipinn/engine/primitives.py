@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.backend import Array, Backend, Shape
+from minipinn.backend import Array, Backend, Shape, backend_of
 from minipinn.engine.families import (
     CAST,
     Bilinear,
@@ -236,10 +236,12 @@ class Custom(Elementwise):
 
     def __call__(self, *args: Any) -> Any:
         (x,) = args
-        return super().__call__(x) if isinstance(x, Node) else self.function(x)
+        if isinstance(x, Node):
+            return super().__call__(x)
+        return backend_of(x).apply(self.function, x, self.name)
 
     def bind(self, backend: Backend, node: Node, arrays: Sequence[Array], out: Array) -> Any:
-        return lambda: backend.write(self.function(arrays[0]), out)
+        return lambda: backend.write(backend.apply(self.function, arrays[0], self.name), out)
 
 
 def elementwise(
@@ -251,6 +253,8 @@ def elementwise(
 
     `function` only ever sees plain arrays. `slope` is traced, so that it can be differentiated
     in turn. `name` identifies the primitive in a saved file, and defaults to the function's.
+
+    On a GPU, `function` is given CuPy's array. If it refuses that, it is given a copy on the CPU.
 
     >>> import math
     >>> from minipinn import grad

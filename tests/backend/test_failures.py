@@ -116,6 +116,28 @@ def test_a_failure_of_cublas_points_to_the_level_below(monkeypatch):
         upload()  # a race, unless the failed step made its caller's stream wait
 
 
+def test_a_spoilt_capture_does_not_hide_what_spoilt_it(monkeypatch):
+    end_capture = card.Stream.end_capture
+
+    def end_badly(stream):
+        end_capture(stream)
+        raise RuntimeError("cudaErrorStreamCaptureInvalidated")
+
+    monkeypatch.setenv("MINIPINN_GPU", "replay")
+    monkeypatch.setattr(card.Stream, "end_capture", end_badly)
+    own = mp.elementwise(lambda x: x.get(), lambda x, y: 1, name="own")
+    with installed(), pytest.raises(RuntimeError, match=r"'own'.*MINIPINN_GPU=fused"):
+        mp.jit(own)(upload())
+
+
+def test_a_lack_of_memory_does_not_send_a_users_function_to_the_host(limit_memory):
+    x, double = upload(), mp.elementwise(lambda x: 2 * x, lambda x, y: 2)
+    limit_memory()
+    with card.logged() as log, pytest.raises(MemoryError):
+        double(x)
+    assert log.downloads == []
+
+
 def test_an_unknown_level_is_refused(stand_in, monkeypatch):
     monkeypatch.setenv("MINIPINN_GPU", "fast")
     with pytest.raises(ValueError, match=r"MINIPINN_GPU.*replay"):

@@ -73,6 +73,9 @@ class Stream:
             raise RuntimeError("cudaErrorStreamCaptureUnsupported")
         self._captured = []
 
+    def is_capturing(self):
+        return self._captured is not None
+
     def end_capture(self):
         if self._captured is None:
             raise RuntimeError("cudaErrorIllegalState: the stream is not capturing")
@@ -136,7 +139,7 @@ def using_allocator(allocator=None):
 
 
 def is_capturing():
-    return get_current_stream()._captured is not None
+    return get_current_stream().is_capturing()
 
 
 def allocate(size):
