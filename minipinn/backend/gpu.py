@@ -22,6 +22,7 @@ from minipinn.backend.cublas import Cublas
 from minipinn.backend.kernels import Array, Backend, Call, Shape, along
 
 THREADS = 256  # in a block
+MAX_CARD_SHARE = 0.25  # of its memory, for the tiles of all of a solve's programs together
 
 
 class GPU(Backend):
@@ -59,9 +60,14 @@ class GPU(Backend):
     def allocate(self, shape: Shape, dtype: np.dtype) -> Array:
         return self.xp.empty(shape, dtype)
 
-    def tile_rows(self, widest: int, total: int) -> int:
-        """Launches cost more than memory traffic, so take all that a quarter of the card holds."""
-        return max(1, self.xp.cuda.Device().mem_info[1] // 4 // total)
+    def allowance(self, sharers: int) -> int:
+        # Tiles decide the rounding, so they follow the card's size, and not what is free just now.
+        _, card_bytes = self.xp.cuda.Device().mem_info
+        return int(MAX_CARD_SHARE * card_bytes) // sharers
+
+    def tile_rows(self, widest: int, total: int, allowance: int) -> int:
+        """Launches cost more than memory traffic, so take all that the allowance holds."""
+        return max(1, allowance // total)
 
     def apply(self, function: Callable[[Array], Array], x: Array, name: str) -> Array:
         try:

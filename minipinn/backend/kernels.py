@@ -16,6 +16,7 @@ Shape: TypeAlias = tuple[int, ...]
 Call: TypeAlias = Callable[[], Any]  # a kernel with its operands bound
 
 CACHE_LINE = 64  # bytes
+MAX_TILE_BYTES = 2**30
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:
@@ -71,15 +72,22 @@ class Backend:
         """A copy that the caller may keep. With no axes it is a NumPy scalar, as in NumPy."""
         return buffer.copy()[()]
 
-    def tile_rows(self, widest: int, total: int) -> int:
+    def allowance(self, sharers: int) -> int:
+        """The bytes that one tile's arrays may take, when so many tiles have buffers at once.
+
+        The cache keeps a CPU's tiles so small that they need not share.
+        """
+        return MAX_TILE_BYTES
+
+    def tile_rows(self, widest: int, total: int, allowance: int) -> int:
         """How many points to process at once, given the bytes that one point takes.
 
         The widest array should take a quarter of a megabyte, so that a few fit the cache. Matrix
         products need some hundreds of rows for full speed, which is worth a megabyte. Whatever
-        happens, all the arrays together must fit in memory.
+        happens, all the arrays together must fit the allowance.
         """
         rows = max(2**18 // widest, min(512, 2**20 // widest), 32)
-        return max(1, min(rows // 16 * 16, 2**30 // total))
+        return max(1, min(rows // 16 * 16, allowance // total))
 
     # Running
 

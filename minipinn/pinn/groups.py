@@ -28,6 +28,7 @@ class Group:
     names: list[str] = field(default_factory=list)  # the condition behind each result
     span: slice = field(default_factory=lambda: slice(0))  # its results, among all the groups'
     mode: str = MODES[0]  # of `d`
+    allowance: int = 0  # the bytes that a tile may take
     rows: int = 0  # in a tile
     room: int = 0  # how many rows would suit the cache; a penalty takes all of its own at once
 
@@ -63,7 +64,7 @@ def plan(
     group.names = [name for name, parts in results.items() for _ in parts]
     arrays = [x for x in graphs[group.mode] if PROBE_POINTS in x.shape and not is_view(x)]
     per_point = [x.size // PROBE_POINTS * x.dtype.itemsize for x in arrays] or [1]
-    group.room = backend.tile_rows(max(per_point), sum(per_point))
+    group.room = backend.tile_rows(max(per_point), sum(per_point), group.allowance)
     group.rows = group.count if group.is_penalty else group.room
 
 

@@ -38,12 +38,14 @@ class Loss:
         derivatives: str,
         backend: Backend,
         causal: Causal | None = None,
+        programs: int = 1,  # that will be compiled from it, each with a tile for every group
     ) -> None:
         self.model, self.backend, self.causal = model, backend, causal
         self.groups = grouped(model.problem, counts)
         self.names: list[str] = []
         modes = MODES if derivatives == "auto" else [derivatives]
         for group in self.groups:
+            group.allowance = backend.allowance(programs * len(self.groups))
             plan(group, self.results, modes, model, backend)
             group.span = slice(len(self.names), len(self.names) + len(group.names))
             self.names += group.names
@@ -128,7 +130,8 @@ class Loss:
 
     def squared_gradients(self, group: Group, theta: Array, columns: Columns) -> np.ndarray:
         """‖∇θ r‖² for each result at each point, shape (results, N): the diagonal of the NTK."""
-        fit = NTK_BYTES // (self.model.size * self.model.dtype.itemsize)
+        room = min(NTK_BYTES, group.allowance // 4)  # a sum of gradients takes several buffers
+        fit = room // (self.model.size * self.model.dtype.itemsize)
         rows = max(1, min(group.rows, group.count, fit))
         return self._in_chunks(self._squared_gradients[group], theta, columns, rows)
 

@@ -21,7 +21,7 @@ from minipinn.pinn.loop import Loop
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.model import Model
 from minipinn.pinn.problem import Problem
-from minipinn.pinn.sampling import Redraw, point_counts
+from minipinn.pinn.sampling import MOST_DOUBLINGS, Redraw, point_counts
 from minipinn.pinn.sketch import Sketch
 from minipinn.pinn.solution import Solution
 from minipinn.pinn.starts import Starts
@@ -38,7 +38,8 @@ class Plan:
     def __init__(
         self, problem: Problem, net: Any, optimizer: Any, points: Any, redraw: Redraw | None,
         weighting: Any, derivatives: str, scale: bool | str, keep: str, start: Solution | None,
-        callback: Any, dtype: Any, device: str, max_seconds: float | None, **_: Any,
+        callback: Any, dtype: Any, device: str, max_seconds: float | None,
+        batch_sizes: int = 0, **_: Any,
     ) -> None:  # fmt: skip
         if not isinstance(problem, Problem):
             raise TypeError(f"solve takes a Problem, not {problem!r:.40}")
@@ -58,9 +59,13 @@ class Plan:
         self.max_seconds = np.inf if max_seconds is None else max_seconds
         self.model = model = Model(problem, start._net if start and net is None else net, dtype)
         optimizers = _optimizers(optimizer, model, max_seconds is not None)
+        # A program keeps its buffers. Each optimiser, and balancing, has one for each shape of the
+        # points; and one more gives the residuals.
+        shapes = (1 + batch_sizes) * (1 + MOST_DOUBLINGS if points is None else 1)
+        programs = shapes * (len(optimizers) + bool(balancing)) + 1
         with threads_for(model.size):
             self.trainer = Trainer(
-                Loss(model, point_counts(problem, points), derivatives, backend, causal),
+                Loss(model, point_counts(problem, points), derivatives, backend, causal, programs),
                 optimizers,
                 redraw or None,
                 balancing,

@@ -110,7 +110,8 @@ def solve_many(problem: Problem, seeds: Iterable[int], **options: Any) -> list[S
     defaults = {name: each.default for name, each in signature(solve).parameters.items()}
     require_known("solve_many has no option", options, defaults)
     options = defaults | options | {"problem": problem}
-    plan, path = Plan(**options), options["checkpoint"] and Path(options["checkpoint"])
+    plan = Plan(**options, batch_sizes=2)  # full batches of seeds, and the remainder
+    path = options["checkpoint"] and Path(options["checkpoint"])
     with threads_for(plan.model.size):
         starts = (plan.begin(int(s), path and path.with_stem(f"{path.stem}-{s}")) for s in seeds)
         watchers = options["callback"], options["progress"]

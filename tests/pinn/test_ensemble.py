@@ -340,7 +340,7 @@ def test_a_gpu_gives_the_same_and_transfers_nothing_at_a_step(level, monkeypatch
 
 def test_a_batch_takes_no_more_of_a_card_than_one_tile(monkeypatch, calls):
     monkeypatch.setenv("MINIPINN_GPU", "kernels")
-    monkeypatch.setattr(card.memory, "total", 100_000)
+    monkeypatch.setattr(card.memory, "total", 800_000)
     with installed():
         solutions = many(decay(), range(8), device="gpu", optimizer=mp.Adam(1))
         rows = solutions[0]._rows // 4  # of a tile
