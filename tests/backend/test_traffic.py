@@ -99,7 +99,7 @@ def test_tiles_are_sized_for_the_card(problem, monkeypatch):
 def test_a_small_card_takes_the_points_a_tile_at_a_time(level, problem, monkeypatch):
     options = {"net": NET, "optimizer": mp.Adam(3), "points": POINTS, "scale": False}
     expected = mp.solve(problem, progress=False, **options).history["loss"]["pde"]
-    monkeypatch.setattr(card.memory, "total", 700_000)
+    monkeypatch.setattr(card.memory, "total", 6 * 700_000)  # for three groups in two programs
     with card.logged() as log:
         solution = mp.solve(problem, device="gpu", progress=False, **options)
     np.testing.assert_allclose(solution.history["loss"]["pde"], expected, rtol=1e-10)

@@ -177,7 +177,7 @@ UFUNCS = {name: Ufunc(getattr(np, name)) for name in UFUNC_NAMES.split()}
 def empty(shape, dtype=float):
     """Full of NaN, or of some other rubbish, so that reading it unwritten shows."""
     values = np.empty(shape, dtype)
-    card.allocate(values.nbytes)
+    card.allocate(values)
     values.fill(np.nan if values.dtype.kind == "f" else 113)
     return ndarray(values)
 
@@ -203,7 +203,7 @@ def asarray(a):
     if not values.ndim:  # CuPy makes no transfer for one number, but calls `fill`
         (out := empty((), values.dtype)).fill(values[()])
         return out
-    card.allocate(values.nbytes)
+    card.allocate(values)
     card.transfer("uploads", values.nbytes)
     return ndarray(values)
 

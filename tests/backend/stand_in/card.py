@@ -1,6 +1,7 @@
 """The pretended card: its memory, its streams, and a log of all that it is asked to do."""
 
 import threading
+import weakref
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -29,6 +30,7 @@ class Log:
 
 
 _logs = []
+_alive = weakref.WeakValueDictionary()
 
 
 @contextmanager
@@ -142,12 +144,20 @@ def is_capturing():
     return get_current_stream().is_capturing()
 
 
-def allocate(size):
+def bytes_held():
+    """By the arrays that are still alive."""
+    return sum(values.nbytes for values in _alive.values())
+
+
+def allocate(values):
+    """Count the memory of a new NumPy array as the card's, for as long as the array lives."""
+    size = values.nbytes
     if size > memory.largest_block:
         raise OutOfMemoryError(f"Out of memory allocating {size:,} bytes")
     if is_capturing() and not any(_thread.allocators):
         raise RuntimeError("a graph would keep the address of memory that the shared pool reuses")
     if size:
+        _alive[id(values)] = values
         _note("allocations", size)
 
 
