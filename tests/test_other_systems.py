@@ -1,16 +1,22 @@
 """Imitations of what differs on Windows and macOS. They are no substitute for the real ones."""
 
+import _thread
 import io
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from threadpoolctl import ThreadpoolController
 
 import minipinn as mp
 from minipinn.backend import threads
-from minipinn.classroom import catalogue, handouts, hint, limits
+from minipinn.classroom import catalogue, handouts, hint, limits, marks
 from minipinn.cli import main
 from minipinn.pinn.workers import workers
 from tests.pinn.small import assert_identical, brief, heat, only
@@ -73,12 +79,75 @@ def test_a_job_starts_no_more_processes_than_it_has_cores(monkeypatch):
         assert processes._max_workers == 3
 
 
-def test_a_blas_that_threadpoolctl_cannot_see_means_one_core(monkeypatch):
-    """Apple's Accelerate is one."""
-    usual = mp.solve(heat(), progress=False, **brief())
+@pytest.fixture
+def accelerate(monkeypatch):
+    """Six cores, and Apple's BLAS, which threadpoolctl cannot see."""
     monkeypatch.setattr(threads, "_blas", lambda: ThreadpoolController().select(user_api="none"))
-    assert threads.cores() == 1
+    monkeypatch.setattr(threads, "cores_for_processes", lambda: 6)
+    for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.mark.parametrize(
+    ("environment", "cores"),
+    [
+        ({}, 6),
+        ({"OMP_NUM_THREADS": "1"}, 1),
+        ({"VECLIB_MAXIMUM_THREADS": "2", "OMP_NUM_THREADS": "4"}, 2),
+        ({"OMP_NUM_THREADS": "3,2"}, 3),
+        ({"OMP_NUM_THREADS": "64"}, 6),
+        ({"OMP_NUM_THREADS": "", "VECLIB_MAXIMUM_THREADS": "0"}, 6),
+    ],
+)
+def test_an_unseen_blas_leaves_every_core_unless_told(environment, cores, accelerate, monkeypatch):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    with threads.threads_for(parameters=10):
+        assert threads.cores() == cores
+
+
+def test_an_unseen_blas_changes_no_result(request):
+    usual = mp.solve(heat(), progress=False, **brief())
+    request.getfixturevalue("accelerate")
     assert_identical(mp.solve(heat(), progress=False, **brief()), usual)
+
+
+def a_sweep(work, folder, monkeypatch):
+    monkeypatch.setattr(threads, "work", work, raising=False)  # so that it need not be pickled
+    with ThreadPoolExecutor(1) as executor:
+        mp.sweep(lambda: threads.work(), {}, folder, executor=executor)
+
+
+def some_marking(work, folder, monkeypatch):
+    monkeypatch.setattr(marks, "mark", lambda *args: work())
+    list(marks.marked({"student": folder}, [ID], 0, limits.Limits()))
+
+
+def some_tiles(work, folder, monkeypatch):
+    threads.in_waves([[int, work]])
+
+
+@pytest.mark.parametrize("wait_for", [a_sweep, some_marking, some_tiles])
+def test_ctrl_c_is_heard_though_it_wakes_no_wait(wait_for, tmp_path, monkeypatch):
+    """As on Windows before Python 3.14, the handler runs only once the main thread wakes."""
+    heard, heard_in_time = threading.Event(), []
+
+    def handler(*args):
+        heard.set()
+        raise KeyboardInterrupt
+
+    def work():
+        time.sleep(0.3)  # until the main thread is waiting
+        _thread.interrupt_main()
+        heard_in_time.append(heard.wait(10))
+
+    before = signal.signal(signal.SIGINT, handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            wait_for(work, tmp_path, monkeypatch)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert heard_in_time == [True]
 
 
 def test_a_mac_does_not_fork(monkeypatch):

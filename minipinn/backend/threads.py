@@ -5,8 +5,8 @@ There are as many cores as BLAS has threads, so OMP_NUM_THREADS or threadpoolctl
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 THREADED_PARAMETERS = 20_000
+MAX_WAIT_SECONDS = 0.2  # at a time: on Windows before Python 3.14, Ctrl-C does not end a wait
 
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)  # while BLAS is held to one
 
@@ -24,7 +25,17 @@ def _blas() -> Any:
 
 
 def cores() -> int:
-    return _cores.get() or max((each["num_threads"] for each in _blas().info()), default=1)
+    threads = (each["num_threads"] for each in _blas().info())
+    return _cores.get() or max(threads, default=0) or _cores_by_the_environment()
+
+
+def _cores_by_the_environment() -> int:
+    """For a BLAS that threadpoolctl cannot see, such as Apple's Accelerate."""
+    allowed = [cores_for_processes()]
+    for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        with suppress(KeyError, ValueError):
+            allowed.append(int(os.environ[name].split(",")[0]))  # OpenMP allows a list
+    return min(count for count in allowed if count > 0)
 
 
 def cores_for_processes() -> int:
@@ -53,4 +64,12 @@ def in_waves(waves: Sequence[Sequence[Callable[[], Any]]]) -> None:
             started = [pool.submit(call) for call in others]
             own()
             for each in started:
-                each.result()
+                result_of(each)
+
+
+def result_of(future: Future[Any]) -> Any:
+    """The same as `future.result()`, but Ctrl-C can end the wait on every system."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(MAX_WAIT_SECONDS)
+    return future.result()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from minipinn.backend.threads import cores_for_processes
+from minipinn.backend.threads import cores_for_processes, result_of
 from minipinn.classroom.checking import Outcome
 from minipinn.classroom.limits import Limits, mark
 from minipinn.classroom.submissions import files_in, is_clutter
@@ -35,10 +35,15 @@ def marked(
 ) -> Iterator[tuple[str, Outcome]]:
     """Each student's outcome on each exercise, in order, with one answer running on each core."""
     files = {student: files_in(folder) for student, folder in folders.items()}
-    tasks = [(student, name) for student in folders for name in names]
     pool = ThreadPoolExecutor(cores_for_processes())
     try:
-        yield from pool.map(lambda t: (t[0], mark(t[1], files[t[0]][t[1]], seed, limits)), tasks)
+        started = [
+            (student, pool.submit(mark, name, files[student][name], seed, limits))
+            for student in folders
+            for name in names
+        ]
+        for student, future in started:
+            yield student, result_of(future)
     finally:
         pool.shutdown(cancel_futures=True)
 
