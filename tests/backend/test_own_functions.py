@@ -18,7 +18,7 @@ HOST_ONLY = {
     "vectorize": np.vectorize(math.erf),
     "asarray": lambda x: erf(np.asarray(x)),
     "a host operand": lambda x: erf(x * np.ones(x.shape)),
-    "an attribute": lambda x: erf(x.__array_interface__ and x),
+    "an attribute": lambda x: erf(x.ctypes and x),
     "a loop": lambda x: np.reshape([math.erf(each) for each in x.ravel()], x.shape),
 }
 host_only = pytest.mark.parametrize("function", HOST_ONLY.values(), ids=HOST_ONLY)
