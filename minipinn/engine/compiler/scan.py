@@ -76,7 +76,7 @@ class OverTiles(Primitive):
         for place in range(0, len(starts), len(workers)):
             turns = list(zip(workers, starts[place:], strict=False))
             rounds.append([worker.compute(start) for worker, start in turns])
-            rounds.append([[worker.accumulate() for worker, _ in turns]])
+            rounds.append([[worker.scan() for worker, _ in turns]])
         if len(workers) > 1:
             return partial(in_waves, [[*map(backend.launcher, calls)] for calls in rounds])
         return partial(_in_turn, [call for (calls,) in rounds for call in calls])
@@ -106,7 +106,7 @@ class Worker:
             calls.append(self._take(0, self.total))
         return calls + self.program.calls
 
-    def accumulate(self) -> Call:
+    def scan(self) -> Call:
         """Bring the total up to date."""
         result = self.program.arrays[self.program.outputs[0]]
         if self.body.share is None:
