@@ -30,6 +30,7 @@ from minipinn.nn import (
     ModifiedMLP,
     Periodic,
     PirateNet,
+    ResidualFourier,
     ResNet,
     similarity_loss,
 )
@@ -95,6 +96,7 @@ __all__ = [
     "Problem",
     "Redraw",
     "ResNet",
+    "ResidualFourier",
     "SSBroyden",
     "Solution",
     "at",

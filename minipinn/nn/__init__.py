@@ -1,7 +1,7 @@
 """Layers and networks. Each is immutable, and has `init` and a call; parameters are plain dicts."""
 
 from minipinn.nn.coupled import CoupledBlock, CoupledNet
-from minipinn.nn.embeddings import Fourier, Periodic
+from minipinn.nn.embeddings import Fourier, Periodic, ResidualFourier
 from minipinn.nn.fitted import FittedStart
 from minipinn.nn.gated import ModifiedMLP, PirateNet
 from minipinn.nn.layers import Dense, LayerNorm
@@ -20,5 +20,6 @@ __all__ = [
     "Periodic",
     "PirateNet",
     "ResNet",
+    "ResidualFourier",
     "similarity_loss",
 ]

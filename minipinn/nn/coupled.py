@@ -3,6 +3,10 @@
 A block leaves half of its features alone, and uses them to scale and shift the other half. Its
 Jacobian is therefore triangular, up to a permutation, and the determinant is the product of the
 scales. LayerNorm makes their logarithms sum to zero, so that product is one.
+
+It is from "Deep Coupling Learning for Solving PDEs", by Lingshi Meng, Haosen Shi and Sinno Jialin
+Pan (ICML 2026). The defaults follow the text of their submission. `CoupledNet.published` follows
+their code, where LayerNorm has a trained gain and the determinant is ±1 only at the start.
 """
 
 from dataclasses import KW_ONLY, dataclass
@@ -14,6 +18,7 @@ import numpy as np
 from minipinn.arguments import Settings, require_choice, require_positive, require_whole
 from minipinn.backend import Array
 from minipinn.nn.activations import Activation, activation_function
+from minipinn.nn.embeddings import ResidualFourier
 from minipinn.nn.layers import (
     Dense,
     LayerNorm,
@@ -36,7 +41,8 @@ class CoupledBlock(Settings):
 
     Unless `gamma` is given, γ = ln 2 / (2.326 √L) for a network of L = `depth` blocks: a
     feature's scales then multiply to less than 2, with probability 0.99. The permutation is
-    fixed by `permutation_seed`, and left out if `permute` is false.
+    fixed by `permutation_seed`, and left out if `permute` is false. With `gain`, LayerNorm has a
+    trained gain for each feature: the block stays invertible, but |det J| can leave 1.
 
     >>> block, x = CoupledBlock(), np.arange(8.0)
     >>> params = block.init(inputs=8, seed=0)
@@ -51,6 +57,7 @@ class CoupledBlock(Settings):
     gamma: float | None = None
     permute: bool = True
     dense: Any = Dense()
+    gain: bool = False
 
     def __post_init__(self) -> None:
         require_whole("depth", self.depth)
@@ -65,7 +72,8 @@ class CoupledBlock(Settings):
         _require_two_halves(inputs)
         rng = np.random.default_rng(seed)
         half = inputs // 2
-        return {part: [self.dense.init(half, half, rng) for _ in range(2)] for part in ("s", "t")}
+        params = {part: [self.dense.init(half, half, rng) for _ in range(2)] for part in ("s", "t")}
+        return params | LayerNorm(gain=self.gain).init(half)
 
     def __call__(self, params: Params, x: Array) -> Array:
         return self._output_and_log_scales(params, x)[0]
@@ -87,7 +95,9 @@ class CoupledBlock(Settings):
         act, dense = activation_function(self.activation), self.dense
         (layer1, layer2), (layer3, layer4) = params["s"], params["t"]
         gamma = float(self.gamma or log(2) / (NORMAL_99TH_PERCENTILE * sqrt(self.depth)))
-        log_s = gamma * LayerNorm()({}, act(dense(layer2, act(dense(layer1, x1)))))
+        log_s = gamma * LayerNorm(gain=self.gain)(
+            params, act(dense(layer2, act(dense(layer1, x1))))
+        )
         return log_s, dense(layer4, act(dense(layer3, x1)))
 
     def _order(self, x: Array) -> np.ndarray:
@@ -103,6 +113,7 @@ class CoupledNet(Network):
     "max" puts kinks in the solution, which a second-order residual cannot see.
 
     The paper's three ablations are `gamma=1`, `output_scale="none"` and `permute=False`.
+    `gain` gives each block's LayerNorm a trained gain, as the authors' code does.
 
     >>> net = CoupledNet(width=16, depth=4)
     >>> net(net.init(inputs=2, outputs=1, seed=0), np.zeros((100, 2))).shape
@@ -117,12 +128,25 @@ class CoupledNet(Network):
     _: KW_ONLY
     gamma: float | None = None
     permute: bool = True
+    gain: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _require_two_halves(self.width)
         require_choice("output_scale", self.output_scale, ("none", "depth", "max"))
         self._block(self.permutation_seed)  # checks the rest
+
+    @classmethod
+    def published(cls, width: int = 128, depth: int = 8, scale: float = 4.0) -> "CoupledNet":
+        """The network of the authors' code, with the settings of their section 5.1.
+
+        It has `ResidualFourier(scale)`, the gain, factorised weights and no output scale.
+
+        >>> CoupledNet.published(depth=4).gain
+        True
+        """
+        dense = Dense(factorise=(0.5, 0.1))
+        return cls(width, depth, embedding=ResidualFourier(scale, dense), dense=dense, gain=True)
 
     def init(self, inputs: int, outputs: int, seed: Seed = 0) -> Params:
         rng = np.random.default_rng(seed)
@@ -136,7 +160,7 @@ class CoupledNet(Network):
         return self._outputs_and_log_scales(params, x)[0]
 
     def log_scales(self, params: Params, x: Array) -> list[Array]:
-        """Each block's log s, of shape (N, width / 2). A row sums to log |det J|, which is 0."""
+        """Each block's log s, of shape (N, width / 2). A row sums to log |det J|: 0 if no gain."""
         return self._outputs_and_log_scales(params, x)[1]
 
     def features(self, params: Params, x: Array) -> Array:
@@ -149,7 +173,7 @@ class CoupledNet(Network):
 
     def _block(self, seed: int) -> CoupledBlock:
         options = {"gamma": self.gamma, "permute": self.permute, "dense": self.dense}
-        return CoupledBlock(self.depth, self.activation, seed, **options)
+        return CoupledBlock(self.depth, self.activation, seed, gain=self.gain, **options)
 
     def _blocks(self) -> list[CoupledBlock]:
         return [self._block(self.permutation_seed * self.depth + i) for i in range(self.depth)]

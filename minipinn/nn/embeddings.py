@@ -41,6 +41,39 @@ class Fourier:
 
 
 @dataclass(frozen=True)
+class ResidualFourier:
+    """y = h + [cos hB, sin hB], where h = xW + b is the layer `dense`, already at full width.
+
+    B has shape (width, width / 2), and is trained from a start of N(0, scale²). The authors of
+    CoupledNet use this embedding in their code.
+
+    >>> params = ResidualFourier(scale=4.0).init(inputs=1, outputs=4, seed=0)
+    >>> params["fourier"]["frequencies"].shape
+    (4, 2)
+    >>> ResidualFourier()(params, np.zeros((1, 1)))
+    array([[1., 1., 0., 0.]])
+    """
+
+    scale: float = 1.0
+    dense: Any = Dense()
+
+    def __post_init__(self) -> None:
+        require_positive("scale", self.scale)
+        require_layer("dense", self.dense)
+
+    def init(self, inputs: int, outputs: int, seed: Seed = 0) -> Params:
+        rng = np.random.default_rng(seed)
+        return {
+            "dense": self.dense.init(inputs, outputs, rng),
+            "fourier": Fourier(self.scale).init(outputs, outputs, rng),
+        }
+
+    def __call__(self, params: Params, x: Array) -> Array:
+        h = self.dense(params["dense"], x)
+        return h + Fourier(self.scale)(params["fourier"], h)
+
+
+@dataclass(frozen=True)
 class Periodic:
     """Each input z becomes (cos ωz, sin ωz), and the layer `then` lifts the result to full width.
 

@@ -65,29 +65,33 @@ class Dense(Settings):
         return y + params["b"] if self.bias else y
 
 
-@dataclass(frozen=True)
-class LayerNorm:
-    """y = (x − mean) / √(variance + ε), over the features of each row. It has no parameters.
+@dataclass(frozen=True, repr=False)
+class LayerNorm(Settings):
+    """y = (x − mean) / √(variance + ε), over the features of each row.
 
-    A constant row gives zeros, and there the slope is 1/√ε.
+    A constant row gives zeros, and there the slope is 1/√ε. With `gain`, each feature is then
+    multiplied by a trained number that starts at 1, so a row need no longer sum to zero.
 
     >>> LayerNorm()({}, np.array([[1.0, 3.0]])).round(3)
     array([[-1.,  1.]])
     """
 
     epsilon: float = 1e-6
+    _: KW_ONLY
+    gain: bool = False
 
     def __post_init__(self) -> None:
         require_positive("epsilon", self.epsilon)
 
     def init(self, inputs: int, outputs: int | None = None, seed: Seed = 0) -> Params:
         require_same_width("LayerNorm", inputs, outputs)
-        return {}
+        return {"gain": np.ones(inputs)} if self.gain else {}
 
     def __call__(self, params: Params, x: Array) -> Array:
         centred = x - x.mean(axis=-1, keepdims=True)
         variance = (centred**2).mean(axis=-1, keepdims=True)
-        return centred * (1 / np.sqrt(variance + float(self.epsilon)))  # one division a row
+        y = centred * (1 / np.sqrt(variance + float(self.epsilon)))  # one division a row
+        return y * params["gain"] if self.gain else y
 
 
 def require_same_width(layer: str, inputs: int, outputs: int | None) -> None:

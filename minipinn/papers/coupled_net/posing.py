@@ -1,7 +1,7 @@
 """The problems as the CoupledNet paper poses them.
 
 It differs from the named problems in three ways. Networks see raw coordinates, with time first.
-Every condition has weight one. Initial and boundary losses are taken on the reference's grid.
+Conditions have weight one. Initial and boundary losses are taken on the reference's grid.
 """
 
 from collections.abc import Callable
@@ -33,12 +33,14 @@ class Posed(NamedTuple):
 
 
 @cache
-def posed(name: str, frequency: float, grid: int) -> Posed:
+def posed(name: str, frequency: float, grid: int, pde_weight: float | None = None) -> Posed:
     """`frequency` is a share of the paper's. Where it gives no test grid, `grid` is its side."""
     example = problems.get(name) if frequency == 1 else AT_FREQUENCY[name](frequency)
     domain, exact, start = example.problem.domain, example.exact, None
     given: Any = example.problem.conditions
     conditions = {key: mp.Condition(each.region, each.function) for key, each in given.items()}
+    if pde_weight:
+        conditions["pde"] = mp.Condition(given["pde"].region, given["pde"].function, pde_weight)
     if callable(exact["u"]):
         lines = [np.linspace(*domain.bounds[key], grid) for key in domain.coordinates]
         points = dict(zip(domain.coordinates, map(np.ravel, np.meshgrid(*lines)), strict=True))

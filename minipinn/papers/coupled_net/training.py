@@ -38,7 +38,7 @@ class Training(Recipe):
     def execute(self, place: Workplace) -> Result:
         if self.windows:
             return self._window_by_window(place)
-        task = posed(self.problem, self.frequency, self.grid)
+        task = posed(self.problem, self.frequency, self.grid, self.pde_weight)
         solution, looks = self._train(task, place, "run")
         return looks | self._scores(solution, task.exact, _predicted(solution, task.exact))
 
@@ -98,6 +98,10 @@ class Training(Recipe):
         count = len(task.exact["u"])
         rows = np.random.default_rng(0).choice(count, min(count, WATCHED_POINTS), replace=False)
         seen: Result = {"errors": solution.error({k: c[rows] for k, c in task.exact.items()})["u"]}
+        if self.gain and self.problem == "high-frequency":
+            points = np.column_stack([task.exact[name][rows] for name in "tx"]).astype("f4")
+            log_dets = np.sum(net.log_scales(solution.params["u"], points), axis=-1)
+            seen["largest |log det|"] = np.abs(log_dets).max()  # over blocks and points
         if self.problem == "two-scale-poisson":
             params = solution.params["u"]
             x = (np.arange(KERNEL_POINTS, dtype="f4")[:, None] + 0.5) / KERNEL_POINTS
