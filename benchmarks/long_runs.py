@@ -1,57 +1,65 @@
 """Section 5.1 of the CoupledNet paper with the authors' settings, on a machine that is shared.
 
-    python benchmarks/long_runs.py FOLDER 4-blocks 4-blocks-text
+    python -m benchmarks.long_runs train FOLDER code-4-blocks text-4-blocks
+    python -m benchmarks.long_runs record FOLDER
 
-Each run takes hours, and the same command resumes it. The step and the error are printed as it
-goes. On shared cores the clock overstates the cost, so a result's "seconds" are CPU seconds, and
+Each run takes hours. `train` prints the step and the error as it goes, and resumes if it is given
+again. On shared cores the clock overstates the cost, so a result's "seconds" are CPU seconds, and
 the clock's are kept as "wall seconds".
+
+`record` ships whichever runs have finished, with their records, costs and rows in the reference.
 """
 
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy starts its threads
-
-import sys
+import argparse
+import re
+import shutil
 from pathlib import Path
 from threading import Event, Thread
 from time import process_time, strftime
 
-from minipinn.papers.coupled_net.published import RUNS
+from threadpoolctl import threadpool_limits
+
+from benchmarks import paper_records
+from minipinn.papers import costs, records
+from minipinn.papers.coupled_net import published
 from minipinn.papers.runs import Shelf
 from minipinn.pinn import archive
 
 SECONDS_BETWEEN_REPORTS = 20
+EXPERIMENTS = {each.id.split("/")[1]: each for each in published.EXPERIMENTS}
+RUNS = {name: each.runs("paper")[published.OURS] for name, each in EXPERIMENTS.items()}
 
 
-def looks_so_far(folder, run):
-    path = folder / "unfinished" / run.name / "run-looks.npz"
+def read_looks(path):
     if not path.exists():
         return {}
     with archive.reading(path) as content:
         return content["looks"]
 
 
-def finish(folder, name):
+def train(folder, name):
     run, shelf, ended = RUNS[name], Shelf(folder), Event()
-    job = shelf.job(run)
-    meter = folder / "unfinished" / run.name / "cpu-seconds"
+    if shelf.has(run):
+        return
+    job, workplace = shelf.job(run), folder / "unfinished" / run.name
+    meter = workplace / "cpu-seconds"
     spent_before = float(meter.read_text(encoding="ascii")) if meter.exists() else 0.0
     started = process_time()
 
     def cpu_seconds():
         return round(spent_before + process_time() - started, 1)
 
+    def say(news):
+        print(f"{strftime('%X')} {name}: {news}, {cpu_seconds():.0f} CPU seconds", flush=True)
+
     def report():
         reported = -1
         while not ended.wait(SECONDS_BETWEEN_REPORTS):
             meter.write_text(str(cpu_seconds()), encoding="ascii")  # so that a kill loses little
-            looks = looks_so_far(folder, run)
-            if looks and (step := max(looks)) > reported:
-                reported, error = step, looks[step]["errors"]
-                cost = f"{cpu_seconds():.0f} CPU seconds"
-                print(
-                    f"{strftime('%X')} {name}: step {step}, error {error:.4f}, {cost}", flush=True
-                )
+            looks = read_looks(workplace / "run-looks.npz")
+            if looks and max(looks) > reported:
+                reported = max(looks)
+                say(f"step {reported}, error {looks[reported]['errors']:.4f}")
 
     reporter = Thread(target=report)
     reporter.start()
@@ -61,14 +69,59 @@ def finish(folder, name):
         ended.set()
         reporter.join()
     shelf.keep(run, result | {"seconds": cpu_seconds(), "wall seconds": result["seconds"]})
-    print(f"{strftime('%X')} {name}: finished, error {result['error']:.4f}", flush=True)
+    say(f"finished, error {result['error']:.4f}")
 
 
-def main(folder, names):
-    for name in names:
-        if not Shelf(folder).has(RUNS[name]):
-            finish(folder, name)
+def table():
+    lines = ["| ID | Blocks | Warm-up | The authors' error | Ours | CPU minutes |"]
+    lines.append("|---|---|---|---|---|---|")
+    for name, run in RUNS.items():
+        ours = ["Not on record", ""]
+        if paper_records.SHELF.has(run):
+            result = paper_records.SHELF.read(run)
+            ours = [f"{result['error']:.3g}", f"{result['seconds'] / 60:.0f}"]
+        theirs = EXPERIMENTS[name].paper["error"]
+        cells = [f"`{name}`", str(run.depth), f"{run.warmup:,}", str(theirs), *ours]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def page():
+    """The reference's page, with its verdicts and this table written anew."""
+    marked = r"(<!-- errors beside the authors' -->\n).*?(<!-- end -->)"
+    return re.sub(marked, lambda m: f"{m[1]}{table()}\n{m[2]}", paper_records.page(), flags=re.S)
+
+
+def record(folder):
+    measured = costs.measured()
+    for name, run in RUNS.items():
+        if Shelf(folder).has(run):
+            shutil.copyfile(Shelf(folder).path(run), paper_records.SHELF.path(run))
+        if paper_records.SHELF.has(run):
+            made = records.write(EXPERIMENTS[name], "paper", records.SHIPPED)
+            measured["runs"][run.kind] = {"seconds": made["seconds"]}
+            print(f"{name}: error {made['ours']['error']}, {records.verdict_line(made)}")
+        else:
+            print(f"{name}: not finished")
+    costs.COSTS.write_text(records.as_text(measured) + "\n", encoding="utf-8")
+    paper_records.PAGE.write_text(page(), encoding="utf-8")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    commands = parser.add_subparsers(dest="command", required=True)
+    training, recording = commands.add_parser("train"), commands.add_parser("record")
+    for command in (training, recording):
+        command.add_argument("folder", type=Path)
+    training.add_argument("names", nargs="+", choices=RUNS)
+    args = parser.parse_args()
+    if args.command == "record":
+        record(args.folder)
+    else:
+        with threadpool_limits(1):  # a second thread would spend CPU seconds waiting
+            for name in args.names:
+                train(args.folder, name)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main()
