@@ -92,6 +92,7 @@ class CoupledBlock(Settings):
 
     def _coupling(self, params: Params, x1: Array) -> tuple[Array, Array]:
         """log s, and t."""
+        _require_same_gain(self.gain, params)
         act, dense = activation_function(self.activation), self.dense
         (layer1, layer2), (layer3, layer4) = params["s"], params["t"]
         gamma = float(self.gamma or log(2) / (NORMAL_99TH_PERCENTILE * sqrt(self.depth)))
@@ -187,6 +188,13 @@ class CoupledNet(Network):
             outputs.append(h)
             log_scales.append(log_s)
         return outputs, log_scales
+
+
+def _require_same_gain(gain: bool, params: Params) -> None:
+    if ("gain" in params) != bool(gain):
+        raise ValueError(
+            f"these parameters are for gain={not gain}; use that setting, or make new ones by init"
+        )
 
 
 def _require_two_halves(width: int) -> None:

@@ -73,7 +73,8 @@ def coupled_block(params, row, order, depth, act, gamma=None):
     x1, x2 = [row[i] for i in order[:half]], [row[i] for i in order[half:]]
     gamma = gamma or math.log(2) / (2.326 * math.sqrt(depth))
     inner = dense(params["s"][1], dense(params["s"][0], x1, act), act)
-    s = [math.exp(gamma * value) for value in layer_norm(inner)]
+    gains = params.get("gain", [1.0] * half)
+    s = [math.exp(gamma * gains[i] * value) for i, value in enumerate(layer_norm(inner))]
     t = dense(params["t"][1], dense(params["t"][0], x1, act))
     return x1 + [s[i] * x2[i] + t[i] for i in range(half)], s
 

@@ -28,6 +28,9 @@ LAYERS = {
     "coupled-max": mp.CoupledNet(WIDTH, 2, output_scale="max"),
     "coupled-fourier": mp.CoupledNet(WIDTH, 1, embedding=mp.Fourier()),
     "coupled-ablated": mp.CoupledNet(WIDTH, 2, gamma=1, permute=False),
+    "coupled-published": mp.CoupledNet.published(WIDTH, 2, scale=0.5),
+    "layer-norm-gain": mp.LayerNorm(gain=True),
+    "residual-fourier": mp.ResidualFourier(),
     "dense-factorised": mp.Dense(start="uniform", factorise=(0.5, 0.1)),
     "periodic": mp.Periodic([None, 2, np.pi, None, 1, None], trainable=[4, 1], then=mp.Fourier()),
     **{network.__name__: network(4, 3) for network in NETWORKS},
@@ -99,7 +102,7 @@ def test_layers_are_immutable_and_leave_their_arguments_alone(layer):
     assert_same(given, arguments(layer), tolerance=0)
 
 
-@pytest.mark.parametrize("name", [name for name in LAYERS if name != "layer-norm"])
+@pytest.mark.parametrize("name", [name for name in LAYERS if "layer-norm" not in name])
 def test_the_seed_reaches_every_matrix(name):
     first, again, other = (leaves(LAYERS[name].init(WIDTH, WIDTH, seed)) for seed in (7, 7, 8))
     for a, b in zip(first, again, strict=True):
