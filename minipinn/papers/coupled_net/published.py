@@ -37,7 +37,8 @@ CHOICES = (
     "since their settings expect two devices of 1,024, and 2,048 boundary points, where they "
     "project each interior point on all four sides. The seed and the permutations are ours. The "
     "criteria were set before these runs ended, but after two trials of their network of 4 blocks. "
-    "The trial with these points met them, and one with 1,024 interior points did not."
+    "The trial with these points met them, and one with 1,024 interior points did not. In the "
+    "full-size records that ship, the seconds are CPU seconds, since the runs shared their cores."
 )
 
 
