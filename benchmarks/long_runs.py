@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks import paper_records
 from minipinn.papers import costs, records
 from minipinn.papers.coupled_net import published
-from minipinn.papers.runs import Shelf
-from minipinn.pinn import archive
+from minipinn.papers.runs import RunCache
+from minipinn.storage import archive
 
 SECONDS_BETWEEN_REPORTS = 20
 EXPERIMENTS = {each.id.split("/")[1]: each for each in published.EXPERIMENTS}
@@ -38,7 +38,7 @@ def read_looks(path):
 
 
 def train(folder, name):
-    run, shelf, ended = RUNS[name], Shelf(folder), Event()
+    run, shelf, ended = RUNS[name], RunCache(folder), Event()
     if shelf.has(run):
         return
     job, workplace = shelf.job(run), folder / "unfinished" / run.name
@@ -95,8 +95,8 @@ def page():
 def record(folder):
     measured = costs.measured()
     for name, run in RUNS.items():
-        if Shelf(folder).has(run):
-            shutil.copyfile(Shelf(folder).path(run), paper_records.SHELF.path(run))
+        if RunCache(folder).has(run):
+            shutil.copyfile(RunCache(folder).path(run), paper_records.SHELF.path(run))
         if paper_records.SHELF.has(run):
             made = records.write(EXPERIMENTS[name], "paper", records.SHIPPED)
             measured["runs"][run.kind] = {"seconds": made["seconds"]}

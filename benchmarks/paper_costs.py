@@ -20,12 +20,13 @@ from statistics import mean
 from time import process_time
 from unittest.mock import patch
 
+from minipinn.pinn.training import Trainer
+
 from minipinn.papers import EXPERIMENTS, records
 from minipinn.papers.costs import COSTS
 from minipinn.papers.experiment import PRESETS
 from minipinn.papers.hardware import describe_hardware
-from minipinn.papers.runs import Shelf, Workplace
-from minipinn.pinn.training import Trainer
+from minipinn.papers.runs import RunCache, Workplace
 
 STEPS, MAX_MEGABYTES = 3, 4000
 
@@ -61,7 +62,7 @@ def trial(run):
 
 
 def measure(runs, preset):
-    shelf = Shelf(records.SHIPPED)
+    shelf = RunCache(records.SHIPPED)
     if shipped := [shelf.read(run)["seconds"] for run in runs if shelf.has(run)]:
         return {"seconds": round(mean(shipped), 1)}
     if preset == "quick":

@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 from minipinn.papers import EXPERIMENTS, records
-from minipinn.papers.runs import Shelf
+from minipinn.papers.runs import RunCache
 
 PAGE = Path(__file__).parent.parent / "book" / "reference" / "papers.md"
-SHELF = Shelf(records.SHIPPED)
+SHELF = RunCache(records.SHIPPED)
 
 
 def shipped_preset(experiment):

@@ -43,6 +43,7 @@ from minipinn.optim import (
     LevenbergMarquardt,
     SSBroyden,
 )
+from minipinn.parallel import sweep
 from minipinn.pinn import (
     NTK,
     Causal,
@@ -53,6 +54,7 @@ from minipinn.pinn import (
     Problem,
     Redraw,
     Solution,
+    SolutionWarning,
     at,
     fit,
     hidden,
@@ -60,10 +62,12 @@ from minipinn.pinn import (
     load,
     solve,
     solve_many,
-    sweep,
+    solve_windows,
 )
 from minipinn.regions import Ball, Box, Gaussian, Points, Polygon
 from minipinn.tables import read_csv
+
+__version__ = "0.2.0"
 
 __all__ = [
     "LBFGS",
@@ -99,6 +103,7 @@ __all__ = [
     "ResidualFourier",
     "SSBroyden",
     "Solution",
+    "SolutionWarning",
     "at",
     "check_derivatives",
     "d",
@@ -116,6 +121,7 @@ __all__ = [
     "similarity_loss",
     "solve",
     "solve_many",
+    "solve_windows",
     "stop_gradient",
     "sweep",
     "to_device",

@@ -17,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Settings:
     """Prints its keyword-only settings only where they are set.
 
-    A checkpoint knows its run by this text, so a new option must leave the text as it was.
+    Saved files describe their networks by this text, so a new option must leave it as it was.
     """
 
     def __repr__(self) -> str:
@@ -65,3 +65,21 @@ def suggesting_keywords(function: Function) -> Function:
         return function(*args, **options)
 
     return cast(Function, checked)
+
+
+def asked_names(function: Callable[..., Any]) -> list[str]:
+    """The names that a function asks for: its arguments that have no default."""
+    return [
+        name
+        for name, argument in signature(function).parameters.items()
+        if argument.default is argument.empty
+        and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
+    ]
+
+
+def call_by_name(function: Callable[..., Any], values: Any) -> Any:
+    """Call `function` with `values[name]` for each name that it asks for."""
+    arguments = signature(function).parameters
+    given = {name: values[name] for name in asked_names(function)}
+    only = [given.pop(n) for n in list(given) if arguments[n].kind == arguments[n].POSITIONAL_ONLY]
+    return function(*only, **given)

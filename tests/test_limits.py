@@ -11,7 +11,7 @@ import pytest
 import minipinn as mp
 from minipinn import diagnostics
 from minipinn.engine import graph
-from minipinn.pinn import archive
+from minipinn.storage import archive
 from tests.pinn.small import brief, decay, only
 
 PAGE = Path(__file__).parents[1] / "book" / "reference" / "limits.md"

@@ -18,7 +18,7 @@ import minipinn as mp
 from minipinn.backend import threads
 from minipinn.classroom import catalogue, handouts, hint, limits, marks
 from minipinn.cli import main
-from minipinn.pinn.workers import workers
+from minipinn.parallel.workers import workers
 from tests.pinn.small import assert_identical, brief, heat, only
 
 ID = "02-dual-product"

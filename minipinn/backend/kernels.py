@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-Array: TypeAlias = Any  # a NumPy array, an array on a device, or a traced stand-in for either
+# CuPy's arrays and traced nodes have NumPy's interface, so they are given its type.
+Array: TypeAlias = np.ndarray
 Shape: TypeAlias = tuple[int, ...]
 Call: TypeAlias = Callable[[], Any]  # a kernel with its operands bound
 

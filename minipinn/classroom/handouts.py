@@ -2,12 +2,14 @@
 
 import ast
 import json
+import os
 from collections.abc import Iterable
 from inspect import getsource
 from pathlib import Path
 from typing import Any
 
 from minipinn.classroom import catalogue
+from minipinn.files import write_text
 
 DIVIDER = "# Nothing below is handed out.\n"
 TEST_FILE = '''"""Run `pytest` here, or `pytest -k adam` for one exercise."""
@@ -92,12 +94,7 @@ def copy(folder: Path, chapter: int | None, notebooks: bool) -> tuple[list[str],
     suffix, make = (".ipynb", notebook) if notebooks else (".py", script)
     files = {name + suffix: make(name) for name in catalogue.ids(chapter)}
     files["test_answers.py"] = TEST_FILE
-    written = []
-    for name, text in files.items():
-        try:
-            with open(folder / name, "x", encoding="utf-8") as file:
-                file.write(text)
-        except FileExistsError:
-            continue
-        written.append(name)
+    written = [name for name in files if not os.path.lexists(folder / name)]
+    for name in written:
+        write_text(folder / name, files[name])
     return written, [name for name in files if name not in written]

@@ -9,6 +9,7 @@ from minipinn.backend.threads import cores_for_processes, result_of
 from minipinn.classroom.checking import Outcome
 from minipinn.classroom.limits import Limits, mark
 from minipinn.classroom.submissions import files_in, is_clutter
+from minipinn.files import replacing
 from minipinn.tables import as_text
 
 COLUMNS = ("student", "exercise", "result", "detail")
@@ -50,7 +51,7 @@ def marked(
 
 def write_sheet(path: Path, rows: Iterable[tuple[str, Outcome]]) -> None:
     # Without the byte-order mark, Excel would garble accents.
-    with open(path, "w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+    with replacing(path, "w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
         for student, outcome in rows:

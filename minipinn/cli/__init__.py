@@ -6,9 +6,9 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import metadata
 from typing import NoReturn
 
+from minipinn import __version__
 from minipinn.cli import exercises, fit, predict, reproduce, solve
 from minipinn.cli.messages import BAD_USAGE, CTRL_C, FAILED, complain
 from minipinn.errors import explain
@@ -52,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="To begin, try: minipinn solve burgers",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"minipinn {_version()}")
+    parser.add_argument("--version", action="version", version=f"minipinn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in (solve, fit, predict, reproduce, exercises):
         command.add_to(commands)
@@ -65,10 +65,3 @@ def _run(argv: Sequence[str] | None) -> int:
     except SystemExit as stop:  # how argparse ends after --help, --version or a mistake
         return int(stop.code or 0)
     return args.run(args)
-
-
-def _version() -> str:
-    try:
-        return metadata.version("minipinn")
-    except metadata.PackageNotFoundError:
-        return "(not installed)"

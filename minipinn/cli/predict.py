@@ -41,10 +41,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _read_points(path: Path, solution: Solution) -> dict[str, np.ndarray]:
-    table, shapes, formulas = read_csv(path), solution._domain.coordinates, solution._formulas
+    table, shapes, graph = read_csv(path), solution._domain.coordinates, solution._graph
     points = {name: table[header] for name, header in match_columns(table, shapes).items()}
     points = {name: points[name] for name in shapes if name in points}
-    needs = [formulas.needs([formulas.values[field]]) for field in solution._fields]
+    needs = [graph.needs([graph.values[field]]) for field in solution._fields]
     if not any(points.keys() >= set(names) for names in needs):
         missing = ", ".join(name for name in needs[0] if name not in points)
         raise ValueError(f"{path}: no column for {missing}; its columns are {', '.join(table)}")
@@ -60,6 +60,6 @@ def _predictions(solution: Solution, points: dict[str, np.ndarray]) -> dict[str,
         predictions = solution.predict(**points)
     for name, values in predictions.items():
         # NaN usually spreads by itself, but a comparison in a definition would swallow it.
-        for coordinate in solution._formulas.needs([solution._formulas.values[name]]):
+        for coordinate in solution._graph.needs([solution._graph.values[name]]):
             values[np.isnan(points[coordinate]).reshape(len(values), -1).any(axis=1)] = np.nan
     return {n: v.reshape(len(v), -1) if v.ndim > 2 else v for n, v in predictions.items()}

@@ -12,7 +12,7 @@ from typing import Any
 
 from minipinn.errors import explain
 from minipinn.pinn import Problem, solve
-from minipinn.pinn.comparison import exact_values
+from minipinn.pinn.solution.comparison import exact_values
 from minipinn.spelling import suggest
 
 MODULE = "minipinn_problem"  # not "__main__", so the file can keep a script of its own under that

@@ -15,8 +15,8 @@ from minipinn.cli.messages import CTRL_C, FAILED, complain
 from minipinn.errors import explain
 from minipinn.papers import costs, records
 from minipinn.papers.experiment import PRESETS, Experiment
-from minipinn.papers.runs import Run, Shelf
-from minipinn.pinn.workers import finishing, workers
+from minipinn.papers.runs import Run, RunCache
+from minipinn.parallel.workers import workers
 
 Endings = Generator[tuple[Run, str | None], None, None]  # each run, and what went wrong with it
 
@@ -66,9 +66,9 @@ def run(args: argparse.Namespace) -> int:
         backend_named(args.device)  # refuse a missing GPU before making any folder
     results.prepare(args.output, [stem + suffix for stem in stems for suffix in (".json", ".png")])
 
-    shelf = Shelf(args.output)
+    cache = RunCache(args.output)
     needed = dict.fromkeys(run for each in chosen for run in each.runs(args.preset).values())
-    missing = [run for run in needed if not shelf.has(run)]
+    missing = [run for run in needed if not cache.has(run)]
     plan = f"Runs: {len(needed)}, of which {len(needed) - len(missing)} are already finished."
     if missing:
         expected = costs.in_words(costs.expected_seconds(missing))
@@ -78,14 +78,14 @@ def run(args: argparse.Namespace) -> int:
 
     def write_what_is_complete() -> None:
         for stem, each in list(unwritten.items()):
-            if all(map(shelf.has, each.runs(args.preset).values())):
+            if all(map(cache.has, each.runs(args.preset).values())):
                 print(_summary(records.write(unwritten.pop(stem), args.preset, args.output)))
                 print(f"Wrote {args.output / stem}.png and .json\n", flush=True)
 
     make = _one_by_one if (args.jobs, args.scheduler) == (None, None) else _on_workers
     try:
         write_what_is_complete()
-        with closing(make(missing, shelf, args)) as ended:
+        with closing(make(missing, cache, args)) as ended:
             for run, fault in ended:
                 if fault:
                     complain(f"{run.name} failed: {fault}")
@@ -100,25 +100,24 @@ def run(args: argparse.Namespace) -> int:
     return FAILED if unwritten else 0
 
 
-def _one_by_one(runs: list[Run], shelf: Shelf, args: argparse.Namespace) -> Endings:
+def _one_by_one(runs: list[Run], cache: RunCache, args: argparse.Namespace) -> Endings:
     for run in runs:
         print(f"Running {run.name}", flush=True)
         try:
-            shelf.finish(run, args.device, not args.quiet and args.preset != "quick")
+            cache.finish(run, args.device, not args.quiet and args.preset != "quick")
         except Exception as error:
             yield run, explain(error)
         else:
             yield run, None
 
 
-def _on_workers(runs: list[Run], shelf: Shelf, args: argparse.Namespace) -> Endings:
+def _on_workers(runs: list[Run], cache: RunCache, args: argparse.Namespace) -> Endings:
     with (
         workers(args.jobs, args.scheduler) as executor,
-        closing(finishing({run: shelf.job(run, args.device) for run in runs}, executor)) as ended,
+        closing(cache.fill({run: cache.job(run, args.device) for run in runs}, executor)) as ended,
     ):
-        for run, result, fault in ended:
+        for run, fault in ended:
             if not fault:
-                shelf.keep(run, result)
                 print(f"Finished {run.name}", flush=True)
             yield run, fault
 

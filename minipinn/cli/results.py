@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from minipinn import plot
+from minipinn.errors import warn
+from minipinn.figures.cuts import NothingToDraw
+from minipinn.figures.panels import KINDS, Figures
+from minipinn.files import prepare_folder
 from minipinn.pinn import Solution
-from minipinn.pinn.archive import prepare_folder
-from minipinn.pinn.cuts import NothingToDraw
-from minipinn.pinn.figures import KINDS, Figures
 from minipinn.tables import write_csv
 
 SOLUTION, HISTORY, OVERVIEW = "solution.npz", "history.csv", "solution.png"
@@ -43,6 +44,10 @@ def prepared(folder: Path) -> Iterator[None]:
 
 def write_numbers(solution: Solution, folder: Path) -> list[str]:
     solution.save(folder / SOLUTION)
+    # An earlier run's pictures must not stay beside it. A file that we did not write is left alone.
+    for name in (OVERVIEW, *PICTURES.values()):
+        if (folder / name).is_file() and plot.was_saved_here(folder / name):
+            (folder / name).unlink()
     history = solution.history
     # With prefixes, a condition and an unknown may share a name, or be called "step".
     losses = {f"loss.{name}": column for name, column in history["loss"].items()}
@@ -60,6 +65,9 @@ def write_pictures(solution: Solution, exact: Any, folder: Path) -> list[str]:
     pictures = {name: panels for name, panels in pictures.items() if panels}
     for name, panels in pictures.items():
         plot.save(panels, folder / name)
+    for name in PICTURES.values():
+        if name not in pictures and (folder / name).exists():
+            warn(f"{folder / name} is not from this run")
     return list(pictures)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from minipinn.cli import results
 from minipinn.cli.flag_types import seconds, whole_number
 from minipinn.cli.messages import CTRL_C, FAILED
+from minipinn.optim.base import Status
 from minipinn.pinn import Solution
-from minipinn.pinn.loop import INTERRUPTED
 
 # The flags that go straight to solve.
 OPTIONS = ("max_seconds", "seed", "derivatives", "device", "checkpoint")
@@ -43,6 +43,6 @@ def train_and_write(
     written += results.write_pictures(solution, exact, folder)
     print(f"Wrote to {folder}: {', '.join(written)}")
 
-    if solution.stop_reason.startswith(INTERRUPTED):
+    if solution.status is Status.INTERRUPTED:
         return CTRL_C
-    return FAILED if solution.stop_reason.startswith("not finite") else 0
+    return FAILED if solution.status is Status.NOT_FINITE else 0

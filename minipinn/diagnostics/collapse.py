@@ -11,7 +11,7 @@ import numpy as np
 
 from minipinn import plot
 from minipinn.arguments import require_positive
-from minipinn.engine.devices import to_device
+from minipinn.engine.compiler.devices import to_device
 from minipinn.engine.graph import real
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from minipinn.diagnostics.points import as_points
 from minipinn.engine import grad, jit, sweeps, vmap
-from minipinn.engine.devices import to_device
+from minipinn.engine.compiler.devices import to_device
 from minipinn.engine.graph import as_node
 from minipinn.engine.tree import Tree
 from minipinn.nn.layers import require_layer

@@ -11,9 +11,11 @@ import numpy as np
 
 from minipinn.arguments import require_whole, require_within
 from minipinn.diagnostics.points import as_points
-from minipinn.engine import grad, jit, vmap
-from minipinn.engine.devices import to_device
-from minipinn.engine.tree import Tree, tree_leaves
+from minipinn.engine import jit, vmap
+from minipinn.engine.compiler.devices import to_device
+from minipinn.engine.transforms import per_point_gradients
+from minipinn.engine.tree import Tree, ravel_pytree, tree_leaves
+from minipinn.regions.columns import chunks
 
 CHUNK_BYTES = 2**25
 MAX_BYTES = 2**31  # of all the gradients together, and of the kernel
@@ -35,20 +37,16 @@ def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> 
     way_out = "use fewer points, such as a random subset"
     require_within(what, 8 * len(x) * max(size, len(x)), MAX_BYTES, way_out)
 
-    def value(params: Tree, point: Any) -> Any:
+    def value(params: Tree, point: Any) -> list[Any]:
         result = f(params, point)
         if np.size(result) != 1:
             raise ValueError(f"f must give one number for each point, not {np.size(result)}")
-        return np.sum(result)
+        return [result]
 
-    def gradient(params: Tree, point: Any) -> Any:
-        return np.concatenate([np.ravel(leaf) for leaf in tree_leaves(grad(value)(params, point))])
-
-    gradients, rows = jit(vmap(gradient, in_axes=(None, 0))), max(1, CHUNK_BYTES // (8 * size))
-    jacobian = np.empty((len(x), size))
-    for start in range(0, len(x), rows):
-        # Each point is a batch of one, and an argument itself, so that `d` can follow it.
-        jacobian[start : start + rows] = gradients(params, x[start : start + rows, None])
+    gradients = jit(lambda params, x: vmap(ravel_pytree)(per_point_gradients(value, params, x)))
+    jacobian, rows = np.empty((len(x), size)), max(1, CHUNK_BYTES // (8 * size))
+    for chunk, _ in chunks(len(x), rows):
+        jacobian[chunk] = gradients(params, x[chunk])
     return jacobian @ jacobian.T
 
 

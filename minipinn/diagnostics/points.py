@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.engine.devices import to_device
+from minipinn.engine.compiler.devices import to_device
 from minipinn.engine.graph import real
 
 

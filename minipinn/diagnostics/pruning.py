@@ -8,7 +8,7 @@ import numpy as np
 from minipinn.backend import backend_of
 from minipinn.diagnostics.collapse import basis
 from minipinn.diagnostics.points import as_points
-from minipinn.engine.devices import to_device
+from minipinn.engine.compiler.devices import to_device
 from minipinn.engine.tree import Tree, tree_leaves, tree_map
 from minipinn.nn import MLP, Dense
 

@@ -166,6 +166,25 @@ def vmap(f: Function, in_axes: Any = 0) -> Function:
     return mapped
 
 
+def per_point_gradients(f: Function, params: Any, points: Any) -> list[Any]:
+    """For each result of `f(params, points)`, its gradient at each point: a residual's Jacobian.
+
+    Points are independent, so the batch sweep finds every row for about the price of one gradient.
+
+    >>> per_point_gradients(lambda a, x: [a * x], 5.0, np.array([2.0, 3.0]))
+    [array([2., 3.])]
+    """
+
+    def at_one_point(row: Any) -> list[Any]:
+        point = tree_map(lambda value: value[None], row)  # a batch of one
+        inputs, results = _trace(f, (params, point), {}, 0)
+        sums = [result.sum() for result in results]
+        gradients = [sweeps.reverse([y], [p.filled(y, 1)], tree_leaves(inputs)) for y in sums]
+        return [tree_unflatten(inputs, gradient) for gradient in gradients]
+
+    return vmap(at_one_point)(points)
+
+
 def stop_gradient(x: Tree) -> Tree:
     """`x` itself, but constant as far as every derivative is concerned.
 

@@ -1,112 +1,149 @@
-"""What all optimisers share: explicit state, and a step that compiles on first use."""
+"""What all optimisers share: explicit state, and one method, `update`, that takes a step."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple
 
 from minipinn.arguments import require_whole
-from minipinn.backend import Array, backend_of, memory_errors_explained
-from minipinn.engine import value_and_grad
+from minipinn.backend import Array, backend_of, is_array, memory_errors_explained
 from minipinn.engine.graph import real
-from minipinn.engine.tree import Tree, tree_leaves, tree_map
-
-# (params, *batch) -> ((loss, extra), gradient), as from `value_and_grad(..., has_aux=True)`
-Objective: TypeAlias = Callable[..., tuple[tuple[Array, Tree], Tree]]
-# (params, state, *batch) -> (params, state)
-Advance: TypeAlias = Callable[..., tuple[Tree, "State"]]
-
-NOT_FINITE = "stopped: the loss or its gradient is not finite"
+from minipinn.engine.tree import ravel_pytree, structure, tree_leaves, tree_map, unravel_pytree
+from minipinn.optim.objective import FunctionObjective, Metrics, Objective
 
 
-class State(NamedTuple):
+class Status(StrEnum):
+    """Why an optimiser, or a whole run, has stopped. Decisions rest on this, and not on words."""
+
+    TRAINING = "training"
+    COMPLETED = "completed"
+    CONVERGED = "converged"
+    STAGNATED = "stagnated"
+    NOT_FINITE = "not finite"
+    OUT_OF_TIME = "out of time"
+    INTERRUPTED = "interrupted"
+    STOPPED = "stopped"  # by the user's callback or hook
+    ABANDONED = "abandoned"  # for another attempt
+
+
+class Stop(NamedTuple):
+    status: Status
+    reason: str
+
+
+NOT_FINITE = Stop(Status.NOT_FINITE, "stopped: the loss or its gradient is not finite")
+
+
+class OptState(NamedTuple):
     """Everything that an optimiser carries from one step to the next."""
 
-    memory: dict[str, Any]
+    slots: Any  # its own variables, such as Adam's moments
     step: int = 0
-    loss: Array = None  # at the parameters that the last step started from
-    extra: Tree = None  # whatever else the objective returned there
-    stop_reason: str | None = None  # set when a step could make no progress
-    layout: Any = None  # whose state this is, and the shapes of the parameters, as text
-    compiled: Any = None
+    metrics: Metrics | None = None  # at the parameters that the last step started from
+    stop: Stop | None = None  # set when a step could make no progress
+    loop: "_Loop | None" = None
+
+    @property
+    def loss(self) -> Any:
+        return self.metrics and self.metrics["loss"]
+
+    @property
+    def stop_reason(self) -> str | None:
+        return self.stop.reason if self.stop else None
 
 
 @dataclass(frozen=True)
 class Optimizer:
-    """`steps` says how long `solve` runs this optimiser; a hand-written loop decides for itself."""
+    """`solve` calls `update`, at most `steps` times. A loop of your own calls `init` and `step`.
+
+    An optimiser of your own needs only `steps`, `init` and `step`, and need not extend this class.
+    """
 
     steps: int = 1000
 
-    # Whether a step compares losses, so that its points and weights must hold still.
-    _searches: ClassVar[bool] = False
-    # How long `solve` goes before it draws new points, and judges the result on fresh ones.
-    _steps_on_a_batch: ClassVar[int] = 250
+    # Whether a step compares losses, as a line search does, so that its batch must hold still.
+    needs_fixed_batch: ClassVar[bool] = False
+    # The steps that `solve` takes between two validations, and by default between two resamplings.
+    steps_per_batch: ClassVar[int] = 250
 
     def __post_init__(self) -> None:
         require_whole("steps", self.steps, least=0)
 
+    def update(
+        self, loss: Objective, theta: Array, state: OptState, batch: Any
+    ) -> tuple[Array, OptState]:
+        """One step downhill from θ. It returns the new θ and the new state."""
+        raise NotImplementedError
+
+    def new_batch(self, state: OptState) -> OptState:
+        """The state, less whatever held only for the previous batch."""
+        return state._replace(stop=None) if state.stop else state
+
+    def _slots(self, params: Any) -> Any:
+        raise NotImplementedError
+
     @memory_errors_explained()
-    def init(self, params: Tree) -> State:
+    def init(self, params: Any) -> OptState:
         """The state before the first step."""
         if not tree_leaves(params):
             raise ValueError("there are no parameters to optimise")
-        params = _together(tree_map(as_floats, params))
-        layout = type(self).__name__, tree_map(lambda leaf: str(leaf.shape), params)
-        return State(self._start(params), layout=layout, compiled=_Compiled())
+        params = _on_one_device(tree_map(as_floats, params))
+        shapes = tree_map(lambda leaf: str(leaf.shape), params)
+        return OptState(self._slots(params), loop=_Loop(type(self).__name__, shapes))
 
     @memory_errors_explained()
     def step(
-        self, loss: Callable[..., Array], params: Tree, state: State, *batch: Any
-    ) -> tuple[Tree, State]:
+        self, loss: Callable[..., Any], params: Any, state: OptState, *batch: Any
+    ) -> tuple[Any, OptState]:
         """One step downhill on `loss(params, *batch)`. Returns new parameters and a new state.
 
         The loss is compiled at its first step after `init`, which freezes the values that it
         closes over. Pass in `batch` whatever changes from step to step.
         """
-        (owner, shapes), compiled = state.layout, state.compiled
-        if owner != type(self).__name__:
-            raise ValueError(f"this state is {owner}'s; get one from {type(self).__name__}'s init")
-        params = _together(tree_map(_checked, shapes, params), batch)
-        key = self, loss, [leaf.dtype for leaf in tree_leaves(params)]
-        if compiled.key != key:
-            compiled.key, compiled.advance = key, self._loop_stepper(loss, params)
-        return compiled.advance(params, state, *batch)
+        loop, name = state.loop, type(self).__name__
+        assert loop
+        if loop.owner != name:
+            raise ValueError(f"this state is {loop.owner}'s; get one from {name}'s init")
+        params = _on_one_device(tree_map(_checked, loop.shapes, params), batch)
+        objective = loop.objective_of(loss, params, as_vector=self.needs_fixed_batch)
+        if not self.needs_fixed_batch:
+            return self.update(objective, params, state, batch)
 
-    def _start(self, params: Tree) -> dict[str, Any]:
-        """The first contents of the state's memory."""
-        raise NotImplementedError
-
-    def _stepper(self, objective: Objective) -> Advance:
-        """The step for `solve`, whose parameters are one vector and which announces new batches."""
-        raise NotImplementedError
-
-    def _loop_stepper(self, loss: Callable[..., Array], like: Tree) -> Advance:
-        """The step for a hand-written loop, whose parameters are a tree shaped like `like`, and
-        which may pass another batch at any time."""
-        return self._stepper(objective_of(loss))
-
-    def _new_batch(self, state: State) -> State:
-        """The state, less whatever held only for the previous batch."""
-        return state._replace(stop_reason=None)
+        # What such an optimiser knows of the loss holds only while the caller changes nothing.
+        theta = ravel_pytree(params)
+        if not _are_equal((loop.token, theta, batch), state.slots.get("arguments")):
+            state = self.new_batch(state)
+        theta, state = self.update(objective, theta, state, batch)
+        copied = tree_map(lambda leaf: leaf.copy() if hasattr(leaf, "shape") else leaf, batch)
+        slots = state.slots | {"arguments": (loop.token, theta, copied)}
+        return unravel_pytree(theta, params), state._replace(slots=slots)
 
 
-def objective_of(loss: Callable[..., Array]) -> Objective:
-    return value_and_grad(lambda *args: (loss(*args), None), has_aux=True)
+class _Loop:
+    """What `step` keeps between calls. It lives in the state, so that a new loop compiles anew."""
 
+    def __init__(self, owner: str, shapes: Any) -> None:
+        self.owner, self.shapes = owner, shapes
+        self.key: Any = None
 
-class _Compiled:
-    """The step for the latest loss. It lives in the state, so that a new loop traces anew."""
+    def objective_of(self, loss: Callable[..., Any], params: Any, as_vector: bool) -> Objective:
+        if self.key != (key := (loss, [leaf.dtype for leaf in tree_leaves(params)])):
+            self.key, self.token = key, object()  # the token tells this loss from any other
+            self.objective = FunctionObjective(loss, params if as_vector else None)
+        return self.objective
 
-    key: Any = None
-    advance: Any = None
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return _Compiled, ()  # a copied or pickled state compiles again
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Loop, (self.owner, self.shapes)  # a copied or pickled state compiles again
 
 
 def as_floats(leaf: Any) -> Array:
     """A parameter as an array of floats."""
     array = real(leaf)
     return array if array.dtype.kind == "f" else array.astype(float)
+
+
+def zeros_like(leaf: Array) -> Array:
+    return backend_of(leaf).xp.zeros(leaf.shape, leaf.dtype)
 
 
 def _checked(shape: str, leaf: Any) -> Array:
@@ -116,10 +153,16 @@ def _checked(shape: str, leaf: Any) -> Array:
     return array
 
 
-def _together(params: Tree, batch: Tree = None) -> Tree:
+def _on_one_device(params: Any, batch: Any = None) -> Any:
     """If some arrays are on the GPU, the rest of the parameters join them."""
     return tree_map(backend_of(*tree_leaves((params, batch))).put, params)
 
 
-def zeros_like(leaf: Array) -> Array:
-    return backend_of(leaf).xp.zeros(leaf.shape, leaf.dtype)
+def _are_equal(now: Any, before: Any) -> bool:
+    def equal(a: Any, b: Any) -> bool:
+        if is_array(a) and hasattr(a, "shape"):
+            return type(a) is type(b) and a.shape == b.shape and bool((a == b).all())
+        return type(a) is type(b) and a == b
+
+    pairs = zip(tree_leaves(now), tree_leaves(before), strict=False)
+    return structure(now) == structure(before) and all(equal(*pair) for pair in pairs)

@@ -6,7 +6,7 @@ from typing import Any
 
 from minipinn.arguments import require_within
 from minipinn.backend import Array, backend_of
-from minipinn.engine.tree import Tree, tree_leaves
+from minipinn.engine.tree import tree_leaves
 from minipinn.optim.quasi_newton import Pair, QuasiNewton
 
 MAX_PARAMETERS = 10_000  # H then takes 0.8 GB
@@ -33,12 +33,12 @@ class SSBroyden(QuasiNewton):
     array([1., 1.])
     """
 
-    def _start(self, params: Tree) -> dict[str, Any]:
+    def _slots(self, params: Any) -> dict[str, Any]:
         count = sum(leaf.size for leaf in tree_leaves(params))
         gigabytes = count * count * tree_leaves(params)[0].dtype.itemsize / 1e9
         way_out = f"its matrix would take {gigabytes:.1f} GB, so use LBFGS, or a smaller network"
         require_within("the parameters for SSBroyden", count, MAX_PARAMETERS, way_out)
-        return super()._start(params)
+        return super()._slots(params)
 
     # H = scale · (dense + leftᵀ right). Adding one term to `dense` would cost a pass over all of
     # it, so terms wait as rows of `left` and `right`, and one matrix product adds many at once.

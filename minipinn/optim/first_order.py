@@ -1,7 +1,8 @@
 """Optimisers that use the gradient alone. Gradient and update compile into one program."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from minipinn.arguments import require_positive
 from minipinn.backend import Array
 from minipinn.engine import jit
-from minipinn.engine.tree import Tree, tree_map
-from minipinn.optim.base import Advance, Objective, Optimizer, State, zeros_like
+from minipinn.engine.tree import tree_map
+from minipinn.optim.base import Optimizer, OptState, zeros_like
+from minipinn.optim.objective import Objective
 
 
 @dataclass(frozen=True)
@@ -24,35 +26,40 @@ class FirstOrder(Optimizer):
         if not callable(self.learning_rate):
             require_positive("learning_rate", self.learning_rate, or_zero=True)
 
-    def _direction(self, gradient: Tree, memory: Any, count: Array) -> tuple[Tree, Any]:
-        """The direction and the new memory, at the `count`-th step, counted from one."""
+    def _direction(self, gradient: Any, slots: Any, count: Array) -> tuple[Any, Any]:
+        """The direction and the new slots, at the `count`-th step, counted from one."""
         raise NotImplementedError
 
-    def _stepper(self, objective: Objective) -> Advance:
-        @jit
-        def update(params: Tree, memory: Any, rate: Array, count: Array, *batch: Any) -> Any:
-            (loss, extra), gradient = objective(params, *batch)
-            direction, memory = self._direction(gradient, memory, count)
-            return tree_map(lambda p, move: p - rate * move, params, direction), memory, loss, extra
+    def update(
+        self, loss: Objective, theta: Array, state: OptState, batch: Any
+    ) -> tuple[Array, OptState]:
+        rate = self.learning_rate
+        rate = float(rate(state.step) if callable(rate) else rate)
+        require_positive("learning_rate", rate, or_zero=True)
+        if self._constants not in loss.programs:
+            loss.programs[self._constants] = jit(partial(self._descend, loss))
+        # The rate and the count are arguments, or the first step would freeze them.
+        program = loss.programs[self._constants]
+        theta, slots, metrics = program(theta, state.slots, rate, state.step + 1.0, batch)
+        return theta, OptState(slots, state.step + 1, metrics, loop=state.loop)
 
-        def advance(params: Tree, state: State, *batch: Any) -> tuple[Tree, State]:
-            rate = self.learning_rate
-            rate = float(rate(state.step) if callable(rate) else rate)
-            require_positive("learning_rate", rate, or_zero=True)
-            # The rate and the count are arguments, or the first step would freeze them.
-            params, memory, loss, extra = update(
-                params, state.memory, rate, state.step + 1.0, *batch
-            )
-            return params, state._replace(
-                memory=memory, step=state.step + 1, loss=loss, extra=extra
-            )
+    def _descend(
+        self, loss: Objective, theta: Any, slots: Any, rate: Array, count: Array, batch: Any
+    ) -> Any:
+        metrics, gradient = loss.value_and_grad(theta, batch)
+        direction, slots = self._direction(gradient, slots, count)
+        return tree_map(lambda p, move: p - rate * move, theta, direction), slots, metrics
 
-        return advance
+    @cached_property
+    def _constants(self) -> tuple[Any, ...]:
+        """The settings that the compiled step holds. Optimisers that share them share it."""
+        names = [f.name for f in fields(self) if f.name not in ("steps", "learning_rate")]
+        return type(self), *(float(getattr(self, name)) for name in names)
 
 
 @dataclass(frozen=True)
 class Adam(FirstOrder):
-    """Running means of the gradient and its square set the direction (Kingma and Ba, 2015).
+    """The gradient's first and second moments set the direction (Kingma and Ba, 2015).
 
         m ← β₁ m + (1 − β₁) g        v ← β₂ v + (1 − β₂) g²
         direction = m̂ / (√v̂ + ε),    m̂ = m / (1 − β₁ᵏ),    v̂ = v / (1 − β₂ᵏ)
@@ -78,13 +85,13 @@ class Adam(FirstOrder):
         if not (0 <= self.beta1 < 1 and 0 <= self.beta2 < 1):
             raise ValueError(f"beta1 and beta2 must lie in [0, 1), not {self.beta1}, {self.beta2}")
 
-    def _start(self, params: Tree) -> dict[str, Any]:
+    def _slots(self, params: Any) -> dict[str, Any]:
         return {"m": tree_map(zeros_like, params), "v": tree_map(zeros_like, params)}
 
-    def _direction(self, gradient: Tree, memory: Any, count: Array) -> tuple[Tree, Any]:
+    def _direction(self, gradient: Any, slots: Any, count: Array) -> tuple[Any, Any]:
         beta1, beta2 = self.beta1, self.beta2
-        m = tree_map(lambda m, g: beta1 * m + (1 - beta1) * g, memory["m"], gradient)
-        v = tree_map(lambda v, g: beta2 * v + (1 - beta2) * g**2, memory["v"], gradient)
+        m = tree_map(lambda m, g: beta1 * m + (1 - beta1) * g, slots["m"], gradient)
+        v = tree_map(lambda v, g: beta2 * v + (1 - beta2) * g**2, slots["v"], gradient)
 
         def direction(m: Array, v: Array) -> Array:
             return (
@@ -117,11 +124,11 @@ class AdaGrad(FirstOrder):
         require_positive("accumulator", self.accumulator, or_zero=True)
         require_positive("epsilon", self.epsilon)
 
-    def _start(self, params: Tree) -> dict[str, Any]:
+    def _slots(self, params: Any) -> dict[str, Any]:
         return {"a": tree_map(lambda p: zeros_like(p) + float(self.accumulator), params)}
 
-    def _direction(self, gradient: Tree, memory: Any, count: Array) -> tuple[Tree, Any]:
-        a = tree_map(lambda a, g: a + g**2, memory["a"], gradient)
+    def _direction(self, gradient: Any, slots: Any, count: Array) -> tuple[Any, Any]:
+        a = tree_map(lambda a, g: a + g**2, slots["a"], gradient)
         return tree_map(lambda a, g: g / (np.sqrt(a) + _floor(self.epsilon, a)), a, gradient), {
             "a": a
         }

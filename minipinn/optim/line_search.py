@@ -2,8 +2,8 @@
 
 With φ(α) the loss after a step of length α, a good step satisfies
 
-    φ(α) ≤ φ(0) + c₁ α φ′(0)      it goes down enough
-    |φ′(α)| ≤ c₂ |φ′(0)|          and it reaches flatter ground
+    φ(α) ≤ φ(0) + c₁ α φ′(0)      sufficient decrease, or Armijo's condition
+    |φ′(α)| ≤ c₂ |φ′(0)|          the curvature condition
 
 The second gives the positive curvature that a quasi-Newton update needs.
 """
@@ -12,8 +12,8 @@ from collections.abc import Callable
 from math import copysign, isfinite, sqrt
 from typing import Any, NamedTuple
 
-ENOUGH_DECREASE = 1e-4  # c₁
-ENOUGH_FLATTENING = 0.9  # c₂
+SUFFICIENT_DECREASE = 1e-4  # c₁
+CURVATURE = 0.9  # c₂
 MAX_TRIALS = 30
 
 
@@ -22,7 +22,7 @@ class Trial(NamedTuple):
 
     length: float
     loss: float
-    slope: float
+    derivative: float
     details: Any = None
 
 
@@ -38,13 +38,13 @@ def strong_wolfe(attempt: Callable[[float], Trial], start: Trial, length: float)
     low, high = start, None
     for _ in range(MAX_TRIALS):
         trial = attempt(length)
-        ceiling = min(start.loss + ENOUGH_DECREASE * length * start.slope, low.loss)
-        if not (isfinite(trial.loss) and isfinite(trial.slope) and trial.loss <= ceiling):
+        ceiling = min(start.loss + SUFFICIENT_DECREASE * length * start.derivative, low.loss)
+        if not (isfinite(trial.loss) and isfinite(trial.derivative) and trial.loss <= ceiling):
             high = trial
-        elif abs(trial.slope) <= -ENOUGH_FLATTENING * start.slope:
+        elif abs(trial.derivative) <= -CURVATURE * start.derivative:
             return trial
         else:
-            if trial.slope * (trial.length - low.length) > 0:  # it overshot the bottom
+            if trial.derivative * (trial.length - low.length) > 0:  # it overshot the bottom
                 high = low
             low = trial
         length = 4 * length if high is None else _between(low, high)
@@ -56,13 +56,13 @@ def strong_wolfe(attempt: Callable[[float], Trial], start: Trial, length: float)
 def _between(low: Trial, high: Trial) -> float:
     """The minimum of the cubic that fits both ends, kept a tenth of the way from either."""
     span = high.length - low.length
-    if not (isfinite(high.loss) and isfinite(high.slope)):
+    if not (isfinite(high.loss) and isfinite(high.derivative)):
         return low.length + 0.1 * span
-    bend = low.slope + high.slope - 3 * (high.loss - low.loss) / span
-    discriminant = bend * bend - low.slope * high.slope
+    d1 = low.derivative + high.derivative - 3 * (high.loss - low.loss) / span
+    discriminant = d1 * d1 - low.derivative * high.derivative
     root = copysign(sqrt(max(discriminant, 0.0)), span)
-    denominator = high.slope - low.slope + 2 * root
+    denominator = high.derivative - low.derivative + 2 * root
     if discriminant < 0 or denominator == 0:
         return low.length + 0.5 * span
-    fraction = 1 - (high.slope + root - bend) / denominator
+    fraction = 1 - (high.derivative + root - d1) / denominator
     return low.length + span * (min(max(fraction, 0.1), 0.9) if isfinite(fraction) else 0.1)

@@ -3,42 +3,32 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from minipinn.arguments import require_within
 from minipinn.backend import Array
-from minipinn.engine import jacobian, jit
-from minipinn.engine.tree import Tree, ravel_pytree, unravel_pytree
-from minipinn.optim.base import NOT_FINITE, Advance, State
-from minipinn.optim.damped import Damped
-from minipinn.optim.searching import Searching
+from minipinn.optim.base import NOT_FINITE, Optimizer, OptState, Status, Stop
+from minipinn.optim.gauss_newton import NormalEquations
+from minipinn.optim.objective import Objective
 
-STAGNATED = "stagnated: no damping gave a lower loss"
-MAX_BYTES = 2**31  # of the Jacobian
+STAGNATED = Stop(Status.STAGNATED, "stagnated: no damping gave a lower loss")
 FIRST_DAMPING = 1e-3  # times the mean of the diagonal of JᵀJ
 MAX_TRIALS = 40
-MAX_BENDS = 8
-WORTH_BENDING = 0.98  # go on while each bend multiplies the loss by less than this
-
-
-class Squares(NamedTuple):
-    """A loss |r|², as two functions of (x, *batch)."""
-
-    residuals: Callable[..., Array]  # gives r
-    linearised: Callable[..., tuple[Array, Array, Tree]]  # gives r, J = ∂r/∂x and anything extra
+MAX_CORRECTIONS = 8
+WORTH_CORRECTING = 0.98  # go on while each correction multiplies the loss by less than this
 
 
 @dataclass(frozen=True)
-class LevenbergMarquardt(Searching):
+class LevenbergMarquardt(Optimizer):
     """Gauss–Newton steps on a sum of squares |r|², damped by λ where r is far from linear.
 
         s = −(JᵀJ + λ I)⁻¹ Jᵀ r,      J = ∂r/∂θ
 
-    The linear model promises the residuals r + J s. The step is then bent, by the same formula,
-    to cancel what it misses them by. So it can follow a curved valley, as with the geodesic
-    acceleration of arXiv:1201.5885. λ falls when a step keeps its promise, and rises otherwise.
+    The linear model predicts the residuals r + J s. The same formula then corrects the step, to
+    cancel the error of that prediction. So it can follow a curved valley, as with the geodesic
+    acceleration of arXiv:1201.5885. λ follows the gain ratio, which is the actual reduction of
+    the loss over the predicted one: it falls when that is near one, and rises otherwise.
 
     A step costs as much as twenty of SSBroyden's. It repays that on stiff problems, and on
     several thousand parameters at most. In a hand-written loop, the function returns the
@@ -53,85 +43,59 @@ class LevenbergMarquardt(Searching):
     array([1., 1.])
     """
 
-    _steps_on_a_batch: ClassVar[int] = 10
+    needs_fixed_batch: ClassVar[bool] = True
+    steps_per_batch: ClassVar[int] = 10
 
-    def _start(self, params: Tree) -> dict[str, Any]:
+    def _slots(self, params: Any) -> dict[str, Any]:
         return {"damping": None}
 
-    def _stepper(self, squares: Any) -> Advance:
-        def advance(x: Array, state: State, *batch: Any) -> tuple[Array, State]:
-            damping, reason = state.memory["damping"], None
-            with np.errstate(all="ignore"):  # a trial step may overflow, and is then damped more
-                r, slopes, extra = squares.linearised(x, *batch)
-                system = Damped(slopes)
-                if not isfinite(float(r @ r) + system.diagonal.sum()):
-                    reason = NOT_FINITE
-                elif found := _descend(
-                    lambda s: squares.residuals(x + s, *batch), r, system, damping
-                ):
-                    x, damping = x + found[0], found[1]
-                else:
-                    reason = STAGNATED
-            state = state._replace(memory={"damping": damping}, step=state.step + 1)
-            return x, state._replace(loss=r @ r, extra=extra, stop_reason=reason)
-
-        return advance
-
-    def _on_vector(self, residuals: Callable[..., Tree], like: Tree) -> Squares:
-        def flat(x: Array, *batch: Any) -> Array:
-            r = residuals(unravel_pytree(x, like), *batch)
-            if getattr(r, "shape", None) == ():
-                raise ValueError(
-                    "LevenbergMarquardt needs the residuals, as an array, and not one number; "
-                    "it squares and sums them itself"
-                )
-            require_room(len(r := ravel_pytree(r)), x)
-            return r
-
-        return Squares(jit(flat), jit(lambda *args: (flat(*args), jacobian(flat)(*args), None)))
+    def update(
+        self, loss: Objective, theta: Array, state: OptState, batch: Any
+    ) -> tuple[Array, OptState]:
+        damping, stop = state.slots["damping"], None
+        with np.errstate(all="ignore"):  # a trial step may overflow, and is then damped more
+            metrics, r, jacobian = loss.linearize(theta, batch)
+            system = NormalEquations(jacobian)
+            if not isfinite(float(r @ r) + system.diagonal.sum()):
+                stop = NOT_FINITE
+            elif found := _descend(lambda s: loss.residuals(theta + s, batch), r, system, damping):
+                theta, damping = theta + found[0], found[1]
+            else:
+                stop = STAGNATED
+        return theta, OptState({"damping": damping}, state.step + 1, metrics, stop, state.loop)
 
 
 def _descend(
-    after: Callable[[Array], Array], r: Array, system: Damped, damping: float | None
+    after: Callable[[Array], Array], r: Array, system: NormalEquations, damping: float | None
 ) -> tuple[Array, float] | None:
     """A step that lowers the loss, and the next λ. `after(s)` is r after the step s."""
     scale = float(system.diagonal.sum()) / system.jacobian.shape[1]
     damping = max(damping or FIRST_DAMPING * scale, scale * float(np.finfo(r.dtype).eps))
     for _ in range(MAX_TRIALS):
-        if cancel := system.solver(damping):
-            step = cancel(r)
-            promised = r + system.jacobian @ step
-            step, loss = _bent(after, cancel, step, promised)
-            gain, hope = float(r @ r) - loss, float(r @ r - promised @ promised)
-            if gain > 0:
-                kept = gain / max(gain, hope)
-                return step, damping * max(1 / 3, 1 - (2 * kept - 1) ** 3)  # Nielsen's rule
+        if solve := system.solver(damping):
+            step = solve(r)
+            predicted = r + system.jacobian @ step
+            step, loss = _corrected(after, solve, step, predicted)
+            reduction = float(r @ r) - loss
+            predicted_reduction = float(r @ r - predicted @ predicted)
+            if reduction > 0:
+                gain_ratio = reduction / max(reduction, predicted_reduction)
+                return step, damping * max(1 / 3, 1 - (2 * gain_ratio - 1) ** 3)  # Nielsen's rule
         damping *= 3
     return None
 
 
-def _bent(
-    after: Callable[[Array], Array], cancel: Callable[[Array], Array], step: Array, promised: Array
+def _corrected(
+    after: Callable[[Array], Array], solve: Callable[[Array], Array], step: Array, predicted: Array
 ) -> tuple[Array, float]:
-    """The step, corrected towards the promised residuals while that helps; and its loss."""
+    """The step, corrected towards the predicted residuals while that helps; and its loss."""
     r = after(step)
-    for _ in range(MAX_BENDS):
-        bent = step + cancel(r - promised)
-        there = after(bent)
-        ratio = float((there @ there) / (r @ r))
+    for _ in range(MAX_CORRECTIONS):
+        corrected = step + solve(r - predicted)
+        new_r = after(corrected)
+        ratio = float((new_r @ new_r) / (r @ r))
         if ratio < 1:
-            step, r = bent, there
-        if not ratio < WORTH_BENDING:
+            step, r = corrected, new_r
+        if not ratio < WORTH_CORRECTING:
             break
     return step, float(r @ r)
-
-
-def fits(residuals: int, x: Array) -> bool:
-    return residuals * x.size * x.dtype.itemsize <= MAX_BYTES
-
-
-def require_room(residuals: int, x: Array) -> None:
-    what = f"the bytes in LevenbergMarquardt's Jacobian, of {residuals:,} × {x.size:,}"
-    require_within(
-        what, residuals * x.size * x.dtype.itemsize, MAX_BYTES, "use fewer points, or LBFGS"
-    )

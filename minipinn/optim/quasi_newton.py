@@ -4,27 +4,24 @@ H estimates the inverse Hessian. A step goes along −H g, as far as the line se
 move s and the change y in the gradient then improve H, so that H y = s.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from minipinn.arguments import require_positive
 from minipinn.backend import Array
-from minipinn.engine import jit
-from minipinn.engine.tree import Tree, ravel_pytree, unravel_pytree
-from minipinn.optim.base import NOT_FINITE, Advance, Objective, State, objective_of
+from minipinn.optim.base import NOT_FINITE, Optimizer, OptState, Status, Stop
 from minipinn.optim.line_search import Trial, strong_wolfe
-from minipinn.optim.searching import Searching
+from minipinn.optim.objective import Objective
 
-CONVERGED = "converged: the gradient is within the tolerance"
-STAGNATED = "stagnated: the line search found no lower loss"
+CONVERGED = Stop(Status.CONVERGED, "converged: the gradient is within the tolerance")
+STAGNATED = Stop(Status.STAGNATED, "stagnated: the line search found no lower loss")
 
 
 class Pair(NamedTuple):
-    """What one step has shown of the curvature."""
+    """A curvature pair: the step s, and the change y in the gradient over it."""
 
     s: Array
     y: Array
@@ -33,10 +30,12 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class QuasiNewton(Searching):
+class QuasiNewton(Optimizer):
     """It has converged when max|g| ≤ `tolerance` · min(1, max|g| at the first step)."""
 
     tolerance: float = 1e-12
+
+    needs_fixed_batch: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -47,80 +46,76 @@ class QuasiNewton(Searching):
         raise NotImplementedError
 
     def _improve(self, inverse: Any, pair: Pair) -> Any:
-        """H after one more pair. None stands for the identity."""
+        """H after one more curvature pair. None stands for the identity."""
         raise NotImplementedError
 
-    def _start(self, params: Tree) -> dict[str, Any]:
-        return {"inverse": None, "here": None, "first_slope": None, "drop": 0.0}
+    def _slots(self, params: Any) -> dict[str, Any]:
+        # The evaluation is the metrics and gradient at θ, which the last line search computed.
+        return {
+            "inverse_hessian": None,
+            "evaluation": None,
+            "first_gradient": None,
+            "last_decrease": 0.0,
+        }
 
-    def _new_batch(self, state: State) -> State:
+    def new_batch(self, state: OptState) -> OptState:
         # H stays. Each pair comes from within one step, so none spans two batches.
-        return state._replace(memory=state.memory | {"here": None}, stop_reason=None)
+        return state._replace(slots=state.slots | {"evaluation": None}, stop=None)
 
-    def _stepper(self, objective: Objective) -> Advance:
-        compiled = jit(objective)
-
-        def advance(x: Array, state: State, *batch: Any) -> tuple[Array, State]:
-            if state.stop_reason:
-                return x, state
-            with np.errstate(all="ignore"):  # a trial step may overflow, and is then shortened
-                return self._advance(lambda x: compiled(x, *batch), x, state)
-
-        return advance
-
-    def _advance(self, evaluate: Any, x: Array, state: State) -> tuple[Array, State]:
-        memory = state.memory
-        (loss, extra), gradient = here = memory["here"] or evaluate(x)
-        steepest = float(abs(gradient).max())
-        memory = memory | {"here": here, "first_slope": memory["first_slope"] or steepest}
-        reason = None
-        if not isfinite(float(loss) + steepest):
-            reason = NOT_FINITE
-        elif steepest <= self.tolerance * min(1.0, memory["first_slope"]):
-            reason = CONVERGED
+    def update(
+        self, loss: Objective, theta: Array, state: OptState, batch: Any
+    ) -> tuple[Array, OptState]:
+        if state.stop:
+            return theta, state
+        slots, stop, evaluate = state.slots, None, lambda x: loss.value_and_grad(x, batch)
+        metrics, gradient = evaluation = slots["evaluation"] or evaluate(theta)
+        largest = float(abs(gradient).max())
+        slots = slots | {
+            "evaluation": evaluation,
+            "first_gradient": slots["first_gradient"] or largest,
+        }
+        if not isfinite(float(metrics["loss"]) + largest):
+            stop = NOT_FINITE
+        elif largest <= self.tolerance * min(1.0, slots["first_gradient"]):
+            stop = CONVERGED
         else:
-            found = self._search(evaluate, x, memory)
-            if found is None and memory["inverse"] is not None:  # perhaps H has gone bad
-                found = self._search(evaluate, x, memory | {"inverse": None})
+            with np.errstate(all="ignore"):  # a trial step may overflow, and is then shortened
+                found = self._line_search(evaluate, theta, slots)
+                if found is None and slots["inverse_hessian"] is not None:  # perhaps H has gone bad
+                    found = self._line_search(evaluate, theta, slots | {"inverse_hessian": None})
             if found is None:
-                reason = STAGNATED
+                stop = STAGNATED
             else:
-                x, memory = found
-        state = state._replace(memory=memory, loss=loss, extra=extra, stop_reason=reason)
-        return x, state._replace(step=state.step + 1)
+                theta, slots = found
+        return theta, OptState(slots, state.step + 1, metrics, stop, state.loop)
 
-    def _search(self, evaluate: Any, x: Array, memory: dict[str, Any]) -> Any:
-        """The next point and the memory there, or None if nothing lower was found."""
-        ((loss, _), gradient), inverse = memory["here"], memory["inverse"]
+    def _line_search(self, evaluate: Any, theta: Array, slots: dict[str, Any]) -> Any:
+        """The next θ and the slots there, or None if no lower loss was found."""
+        (metrics, gradient), inverse = slots["evaluation"], slots["inverse_hessian"]
         direction = -gradient if inverse is None else -self._multiply(inverse, gradient)
-        start = Trial(0.0, float(loss), float(gradient @ direction))
-        if not -np.inf < start.slope < 0:
+        start = Trial(0.0, float(metrics["loss"]), float(gradient @ direction))
+        if not -np.inf < start.derivative < 0:
             return None
 
         def attempt(length: float) -> Trial:
-            moved = x + length * direction  # from x each time, so a rejected step leaves no trace
-            (loss, _), gradient = there = evaluate(moved)
-            return Trial(length, float(loss), float(gradient @ direction), (moved, there))
+            moved = theta + length * direction  # so that a rejected step leaves no trace
+            metrics, gradient = evaluation = evaluate(moved)
+            derivative = float(gradient @ direction)
+            return Trial(length, float(metrics["loss"]), derivative, (moved, evaluation))
 
         if inverse is None:
             # The identity knows nothing of scale: move a distance of one, or enough to be felt.
-            length = max((-start.slope) ** -0.5, -1e-3 * abs(start.loss) / start.slope)
-        else:  # expect the same drop as last time, which saves a third of all evaluations
-            length = min(1.0, -2.02 * memory["drop"] / start.slope or 1.0)
+            length = max((-start.derivative) ** -0.5, -1e-3 * abs(start.loss) / start.derivative)
+        else:  # expect the same decrease as last time, which saves a third of all evaluations
+            length = min(1.0, -2.02 * slots["last_decrease"] / start.derivative or 1.0)
         trial = strong_wolfe(attempt, start, length)
         if trial is None:
             return None
-        moved, there = trial.details
-        ys = trial.length * (trial.slope - start.slope)
+        moved, evaluation = trial.details
+        ys = trial.length * (trial.derivative - start.derivative)
         if ys > 0:  # otherwise the update would leave H pointing uphill
-            sBs = -trial.length * trial.length * start.slope
-            pair = Pair(trial.length * direction, there[1] - gradient, ys, sBs)
+            sBs = -trial.length * trial.length * start.derivative
+            pair = Pair(trial.length * direction, evaluation[1] - gradient, ys, sBs)
             inverse = self._improve(inverse, pair)
-        return moved, memory | {"here": there, "inverse": inverse, "drop": start.loss - trial.loss}
-
-    def _on_vector(self, loss: Callable[..., Array], like: Tree) -> Objective:
-        def objective(x: Array, *batch: Any) -> Any:
-            value, gradient = objective_of(loss)(unravel_pytree(x, like), *batch)
-            return value, ravel_pytree(gradient)
-
-        return objective
+        learnt = {"inverse_hessian": inverse, "last_decrease": start.loss - trial.loss}
+        return moved, slots | learnt | {"evaluation": evaluation}

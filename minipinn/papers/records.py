@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from minipinn import plot
+from minipinn.files import write_text
 from minipinn.papers.experiment import Experiment
-from minipinn.papers.runs import Run, Shelf
+from minipinn.papers.runs import Run, RunCache
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "records"
@@ -20,7 +21,7 @@ def stem(experiment: Experiment, preset: str) -> str:
 
 
 def results(experiment: Experiment, preset: str, folder: Path) -> dict[Any, Any]:
-    return {key: Shelf(folder).read(run) for key, run in experiment.runs(preset).items()}
+    return {key: RunCache(folder).read(run) for key, run in experiment.runs(preset).items()}
 
 
 def make(experiment: Experiment, preset: str, folder: Path) -> dict[str, Any]:
@@ -52,10 +53,10 @@ def make(experiment: Experiment, preset: str, folder: Path) -> dict[str, Any]:
 
 def write(experiment: Experiment, preset: str, folder: Path) -> dict[str, Any]:
     record, path = make(experiment, preset, folder), folder / stem(experiment, preset)
-    path.with_suffix(".json").write_text(as_text(record) + "\n", encoding="utf-8")
     title = f"{experiment.id}, {preset} preset: {verdict_line(record)}"
     panels = experiment.draw(results(experiment, preset, folder))
     plot.save(panels, path.with_suffix(".png"), experiment.columns, title)
+    write_text(path.with_suffix(".json"), as_text(record) + "\n")
     return record
 
 

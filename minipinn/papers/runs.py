@@ -11,9 +11,11 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any, NamedTuple
 
+from minipinn.optim.base import Status
 from minipinn.papers.hardware import describe_hardware
-from minipinn.pinn import Solution, archive
-from minipinn.pinn.loop import INTERRUPTED
+from minipinn.parallel.cache import ResultCache
+from minipinn.pinn import Solution
+from minipinn.storage import archive
 
 Result = dict[str, Any]  # numbers, text and arrays, by name
 
@@ -63,27 +65,21 @@ class Run:
 
 def uninterrupted(solution: Solution) -> Solution:
     """`solve` takes Ctrl-C as a reason to return early, but half a run is no result."""
-    if solution.stop_reason.startswith(INTERRUPTED):
+    if solution.status is Status.INTERRUPTED:
         raise KeyboardInterrupt
     return solution
 
 
 def has_diverged(solution: Solution) -> bool:
     """Such a run is scored by its last finite parameters, and marked in the record."""
-    return solution.stop_reason.startswith("not finite")
+    return solution.status is Status.NOT_FINITE
 
 
-class Shelf:
+class RunCache(ResultCache[Run]):
     """Finished runs, one file each, under `folder/runs`."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
 
     def path(self, run: Run) -> Path:
         return self.folder / "runs" / f"{run.name}.npz"
-
-    def has(self, run: Run) -> bool:
-        return self.path(run).exists()
 
     def read(self, run: Run) -> Result:
         """The run's result, with its "settings", "seconds" and "hardware"."""

@@ -1,42 +1,38 @@
-"""Problems, training and solutions. `solving.py` and `fitting.py` are the ways in.
+"""Problems, training and solutions. Four files hold a whole PINN solver; read them in this order:
 
-posing     problem, names, conditions, observations, scope, operators
-scaling    sketch, crude, marching, scaling, starts
-training   plan, groups, model, placement, loss, squares, sampling, weighting, training, history,
-           loop, ensemble, progress
-results    outcome, report, jumps, solution, formulas, evaluation, comparison; figures, cuts
-files      archive, checkpoint, loading; forms and saved_nodes check what is read
-many runs  sweeping, workers
+model     the trial solution: networks and unknowns, from one vector θ
+loss      what is minimised
+train     the loop
+api       `solve`, which puts these together with the hooks
+
+The rest serves those four:
+
+problem/    posing: conditions, observations, names, `at` and `integral`
+hooks/      what happens between two steps: resampling, weighting, validation and stopping
+auto/       what `solve` decides by itself: the scales, and when and how to try again
+assess/     the report on a trained solution
+solution/   what `solve` returns
+io/         checkpoints, and `load`
+options, groups, causal, jacobian, random_features, evaluator      the details behind them
+batched, fitting, windows      `solve_many`, `fit` and `solve_windows`
 """
 
-from minipinn.pinn.conditions import Condition, Penalty
+from minipinn.pinn.api import solve
+from minipinn.pinn.batched import solve_many
+from minipinn.pinn.causal import Causal
 from minipinn.pinn.fitting import fit
-from minipinn.pinn.loading import load
-from minipinn.pinn.observations import Observations
-from minipinn.pinn.operators import at, hidden, integral
-from minipinn.pinn.problem import Problem
-from minipinn.pinn.sampling import Redraw
-from minipinn.pinn.solution import Solution
-from minipinn.pinn.solving import solve, solve_many
-from minipinn.pinn.sweeping import sweep
-from minipinn.pinn.weighting import NTK, Causal, GradNorm
+from minipinn.pinn.hooks.sampling import Redraw
+from minipinn.pinn.hooks.weighting import NTK, GradNorm
+from minipinn.pinn.io.loading import load
+from minipinn.pinn.problem.observations import Observations
+from minipinn.pinn.problem.operators import at, hidden, integral
+from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.problem.terms import Condition, Penalty
+from minipinn.pinn.solution.solution import Solution, SolutionWarning
+from minipinn.pinn.windows import solve_windows
 
 __all__ = [
-    "NTK",
-    "Causal",
-    "Condition",
-    "GradNorm",
-    "Observations",
-    "Penalty",
-    "Problem",
-    "Redraw",
-    "Solution",
-    "at",
-    "fit",
-    "hidden",
-    "integral",
-    "load",
-    "solve",
-    "solve_many",
-    "sweep",
-]
+    "NTK", "Causal", "Condition", "GradNorm", "Observations", "Penalty", "Problem", "Redraw",
+    "Solution", "SolutionWarning", "at", "fit", "hidden", "integral", "load", "solve", "solve_many",
+    "solve_windows",
+]  # fmt: skip

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from minipinn.errors import warn
-from minipinn.pinn.conditions import Penalty, Weight
-from minipinn.pinn.observations import Observations
-from minipinn.pinn.problem import Problem
-from minipinn.pinn.solution import Solution
-from minipinn.pinn.solving import solve
+from minipinn.pinn.api import solve
+from minipinn.pinn.problem.observations import Observations
+from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.problem.terms import Penalty, Weight
+from minipinn.pinn.solution.solution import Solution
 from minipinn.regions import Box, Points
 from minipinn.regions.columns import align, real
 from minipinn.spelling import suggest

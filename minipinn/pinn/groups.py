@@ -1,75 +1,154 @@
-"""Conditions that share their points, and the cheapest way to compute them."""
+"""Conditions that share their collocation points, and the cheapest way to compute them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from minipinn.backend import Backend
+import numpy as np
+
+from minipinn.backend import Array, Backend
+from minipinn.engine import jit, vmap
 from minipinn.engine import primitives as p
+from minipinn.engine.compiler.passes import rewrite_residuals
 from minipinn.engine.compiler.simplify import simplify
-from minipinn.engine.derivative import MODES
+from minipinn.engine.derivative import MODES, derivative_mode
 from minipinn.engine.graph import Node, placeholder, toposort
 from minipinn.engine.interpreter import is_view
-from minipinn.engine.tree import Tree, tree_leaves
-from minipinn.pinn.conditions import Penalty, Term
-from minipinn.pinn.model import Model
-from minipinn.pinn.problem import PROBE_POINTS, Problem
-from minipinn.pinn.scope import stand_ins
-from minipinn.regions import Region
+from minipinn.engine.transforms import per_point_gradients
+from minipinn.engine.tree import ravel_pytree, tree_leaves
+from minipinn.pinn.model import Model, Params
+from minipinn.pinn.problem.problem import PROBE_POINTS
+from minipinn.pinn.problem.scope import opened, stand_ins
+from minipinn.pinn.problem.terms import Term
+from minipinn.regions.columns import Columns, chunks, length, take
+
+MAX_NTK_BYTES = 2**26  # of per-point gradients at a time
 
 
 @dataclass(eq=False)
 class Group:
-    """Conditions that share their points."""
+    """Terms of one kind that have the same region, and the same number of points."""
 
-    region: Region
-    count: int
+    model: Model
+    backend: Backend
     terms: dict[str, Term]
-    names: list[str] = field(default_factory=list)  # the condition behind each result
-    span: slice = field(default_factory=lambda: slice(0))  # its results, among all the groups'
+    count: int  # of points
+    names: list[str] = field(default_factory=list)  # the condition behind each component
+    span: slice = field(default_factory=lambda: slice(0))  # its components, among all the groups'
     mode: str = MODES[0]  # of `d`
     allowance: int = 0  # the bytes that a tile may take
-    rows: int = 0  # in a tile
-    room: int = 0  # how many rows would suit the cache; a penalty takes all of its own at once
+    room: int = 0  # the rows that would suit the cache
+    rows: int = 0  # in a tile; a penalty takes all of its own at once
 
-    @property
-    def is_penalty(self) -> bool:
-        return isinstance(next(iter(self.terms.values())), Penalty)
+    def __post_init__(self) -> None:
+        self.label, first = next(iter(self.terms.items()))
+        self.region, self.is_squared = first.region, first.is_squared
+        self.is_interior = (
+            self.is_squared and self.region.dimension >= self.model.problem.domain.dimension
+        )
+        self.is_batched = self.count < (self.region.size or 0)  # it takes a table in mini-batches
+        self._stacked = jit(
+            lambda theta, points: np.stack(self.trace(self.model.params(theta), points))
+        )
+        self._squared_gradients = jit(self._trace_squared_gradients)
+        self._uploaded: tuple[Columns, Columns] = {}, {}
+
+    def with_model(self, model: Model) -> "Group":
+        return replace(self, model=model)
+
+    def trace(self, params: Params, points: Columns) -> list[Array]:
+        """Each component of each residual, traced, and divided by its typical size."""
+        model = self.model
+        coordinates, formulas = model.problem.domain.coordinates, model.formulas(params)
+        with derivative_mode(self.mode), opened(coordinates, points, formulas) as scope:
+            found = {name: term.residuals(name, scope) for name, term in self.terms.items()}
+        self.names = [name for name, parts in found.items() for _ in parts]
+        residuals = rewrite_residuals(tree_leaves(found), self.backend)
+        pairs = zip(residuals, self.divisors(model.scales.residuals), strict=True)
+        return [r if size == 1 else r * (1 / size) for r, size in pairs]
+
+    def divisors(self, sizes: Mapping[str, list[float]]) -> list[float]:
+        """The typical size of each component."""
+        return [m for name in self.terms for m in sizes.get(name, [1.0] * self.names.count(name))]
+
+    def costs(self, residuals: list[Array]) -> list[Array]:
+        return [self.terms[name].loss(r) for name, r in zip(self.names, residuals, strict=True)]
+
+    def size(self, points: Columns) -> int:
+        """The number of values in each component. A penalty is one number."""
+        return length(points) if self.is_squared else 1
+
+    def evaluate(self, theta: Array, points: Columns) -> np.ndarray:
+        """The scaled residuals, shape (components, N), on the CPU. For a penalty, N is 1."""
+        if not self.is_squared:
+            return self.backend.fetch(self._stacked(theta, self.upload(points)))[:, None]
+        return self._in_chunks(self._stacked, theta, points, min(self.rows, 4 * self.count))
+
+    def squared_gradients(self, theta: Array, points: Columns) -> np.ndarray:
+        """‖∇θ r‖² for each component at each point: the diagonal of the neural tangent kernel."""
+        room = min(MAX_NTK_BYTES, self.allowance // 4)  # a sum of gradients takes several buffers
+        rows = min(self.rows, self.count, room // (self.model.size * self.model.dtype.itemsize))
+        return self._in_chunks(self._squared_gradients, theta, points, max(1, rows))
+
+    def _trace_squared_gradients(self, theta: Array, points: Columns) -> Array:
+        stacks = per_point_gradients(self.trace, self.model.params(theta), points)
+        squared_length = vmap(lambda gradient: np.sum(ravel_pytree(gradient) ** 2))
+        return np.stack([squared_length(stack) for stack in stacks])
+
+    def _in_chunks(
+        self, f: Callable[..., Array], theta: Array, points: Columns, rows: int
+    ) -> Array:
+        tiles = (self.upload(take(points, padded)) for _, padded in chunks(length(points), rows))
+        pieces = [self.backend.fetch(f(theta, tile)) for tile in tiles]
+        return np.concatenate(pieces, axis=1)[:, : length(points)].astype(float)
+
+    def upload(self, points: Columns) -> Columns:
+        return {name: self.backend.put(c.astype(self.model.dtype)) for name, c in points.items()}
+
+    def upload_once(self, points: Columns) -> Columns:
+        """The same, but points that have not changed since the last step are not sent again."""
+        if self._uploaded[0] is not points:
+            self._uploaded = points, self.upload(points)
+        return self._uploaded[1]
 
 
-def grouped(problem: Problem, counts: Mapping[str, int]) -> list[Group]:
-    """Conditions go together if they have the same region and number of points."""
-    groups: dict[Any, Group] = {}
-    for name, term in problem._terms.items():
-        key = (term.region, counts[name], isinstance(term, Penalty))
-        groups.setdefault(key, Group(term.region, counts[name], {})).terms[name] = term
-    return list(groups.values())
+def make_groups(
+    model: Model, counts: Mapping[str, int], derivatives: str, backend: Backend, programs: int = 1
+) -> list[Group]:
+    """`programs` is how many will be compiled, each with buffers for a tile of every group."""
+    sharing: dict[tuple[object, int, bool], dict[str, Term]] = {}
+    for name, term in model.problem._terms.items():
+        sharing.setdefault((term.region, counts[name], term.is_squared), {})[name] = term
+    groups = [Group(model, backend, terms, count) for (_, count, _), terms in sharing.items()]
+    start = 0
+    for group in groups:
+        group.allowance = backend.allowance(programs * len(groups))
+        _plan(group, MODES if derivatives == "auto" else (derivatives,))
+        group.span = slice(start, start := start + len(group.names))
+    return groups
 
 
-def plan(
-    group: Group, trace: Callable[..., Tree], modes: Sequence[str], model: Model, backend: Backend
-) -> None:
-    """Trace the group once in each mode of `d`; keep the cheaper, and size its tiles."""
-    graphs: dict[str, list[Node]] = {}
+def _plan(group: Group, modes: tuple[str, ...]) -> None:
+    """Trace the group once in each mode of `d`. Keep the cheaper, and size its tiles."""
+    model, graphs = group.model, dict[str, list[Node]]()
     for mode in modes:
         group.mode = mode
-        theta = placeholder((model.size,), model.dtype)
-        columns = stand_ins(group.region.sample(1), PROBE_POINTS, model.dtype)
-        results = trace(group, model.params(theta), columns)
-        inputs = {x: x for x in [theta, *columns.values()]}
-        graphs[mode] = [x for x in toposort(simplify(tree_leaves(results), inputs)) if x.args]
-        if not any(x.op is p.derivative for x in toposort(tree_leaves(results))):
+        theta: Any = placeholder((model.size,), model.dtype)
+        points = stand_ins(group.region.sample(1), PROBE_POINTS, model.dtype)
+        residuals: Any = group.trace(model.params(theta), points)
+        inputs = {x: x for x in [theta, *points.values()]}
+        graphs[group.mode] = [x for x in toposort(simplify(residuals, inputs)) if x.args]
+        if not any(x.op is p.derivative for x in toposort(residuals)):
             break
     group.mode = min(graphs, key=lambda mode: sum(map(_cost, graphs[mode])))
-    group.names = [name for name, parts in results.items() for _ in parts]
     arrays = [x for x in graphs[group.mode] if PROBE_POINTS in x.shape and not is_view(x)]
     per_point = [x.size // PROBE_POINTS * x.dtype.itemsize for x in arrays] or [1]
-    group.room = backend.tile_rows(max(per_point), sum(per_point), group.allowance)
-    group.rows = group.count if group.is_penalty else group.room
+    group.room = group.backend.tile_rows(max(per_point), sum(per_point), group.allowance)
+    group.rows = group.room if group.is_squared else group.count
 
 
 def _cost(node: Node) -> float:
-    """Roughly, in passes over one element. BLAS does about eight multiply-adds in one."""
+    """A rough count of passes over one element. BLAS does about eight multiply-adds in one."""
     if is_view(node):
         return 0
     return node.size * (1 + node.args[0].shape[-1] / 8 if node.op is p.matmul else 1)

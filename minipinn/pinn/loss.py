@@ -1,167 +1,156 @@
-"""The loss and its gradient.
+"""What training minimises, and its gradient.
 
-    loss = Σₖ weightₖ · mean((rₖ / mₖ)²)  +  Σ weight · penalty
+    loss(θ) = Σₖ wₖ · mean over the collocation points of (rₖ / mₖ)²   +   Σ w · penalty
 
-Here k runs over the results of all the conditions, and mₖ is the typical size of rₖ. Conditions
-on the same region form a group. They share their points, and so one pass through the networks.
+Here k runs over the components of all the conditions: equations, boundary and initial conditions,
+and observations. rₖ is the residual in the user's units, mₖ the typical size of its terms, and wₖ
+its loss weight. The points and the weights make up a `Batch`, which the hooks supply.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from minipinn.backend import Array, Backend
-from minipinn.engine import grad, jit, stop_gradient, value_and_grad, vmap
-from minipinn.engine.compiler.passes import rewrite_residuals
+from minipinn.backend import Array
+from minipinn.engine import jit, value_and_grad
 from minipinn.engine.compiler.scan import scan
-from minipinn.engine.derivative import MODES, derivative_mode
-from minipinn.engine.tree import Tree, ravel_pytree, tree_leaves, tree_unflatten
-from minipinn.pinn.groups import Group, grouped, plan
-from minipinn.pinn.model import Model
-from minipinn.pinn.scope import opened
-from minipinn.pinn.weighting import CHUNK, EMPHASIS, Causal
-from minipinn.regions.columns import Columns, length
+from minipinn.engine.tree import ravel_pytree, unravel_pytree
+from minipinn.optim.objective import Objective
+from minipinn.pinn.causal import Causal, causal_weights
+from minipinn.pinn.groups import Group
+from minipinn.pinn.jacobian import LeastSquares
+from minipinn.pinn.model import Params, Scales
+from minipinn.regions.columns import Columns
 
-NTK_BYTES = 2**26  # of per-point gradients at a time
+Points = dict[str, Columns]  # for each group, under the name of its first condition
 
 
-class Loss:
-    def __init__(
-        self,
-        model: Model,
-        counts: Mapping[str, int],
-        derivatives: str,
-        backend: Backend,
-        causal: Causal | None = None,
-        programs: int = 1,  # that will be compiled from it, each with a tile for every group
-    ) -> None:
-        self.model, self.backend, self.causal = model, backend, causal
-        self.groups = grouped(model.problem, counts)
-        self.names: list[str] = []
-        modes = MODES if derivatives == "auto" else [derivatives]
+class Batch(NamedTuple):
+    points: Points  # the collocation points
+    weights: list[float]  # wₖ
+
+
+class Metrics(TypedDict):
+    loss: Array
+    losses: Array  # mean((rₖ / mₖ)²) for each k, unweighted
+    unknowns: Array  # their values, end to end
+    squared_gradient: Array  # ‖∇θ loss‖²
+
+
+class Sums(TypedDict):
+    """What the points of one group add up to."""
+
+    losses: Array  # of each component, unweighted
+    weighted: Array
+    by_time: Array  # of each component in each chunk of time, for causal weights
+    gradient: Array
+
+
+class Loss(Objective):
+    """All that the optimisers and the hooks see of a problem.
+
+    Conditions on the same region form a `Group`. They share their points, and so one pass through
+    the networks. `group.trace(params, points)` gives each rₖ / mₖ of the group, of shape (N,).
+    """
+
+    def __init__(self, groups: list[Group], causal: Causal | None = None) -> None:
+        super().__init__()
+        self.groups, self.causal = groups, causal
+        self.model, self.backend = groups[0].model, groups[0].backend
+        self.names = [name for group in groups for name in group.names]  # the condition of each k
+        self.terms = [self.model.problem._terms[name] for name in self.names]
+        self.value = jit(self._value)
+        self._compiled = jit(self._value_and_grad)
+
+    def _value(self, theta: Array, batch: Batch) -> Array:
+        """The formula, as plainly as it can be written. A user's own optimiser is given this."""
+        params, loss = self.model.params(theta), np.zeros((), theta.dtype)
         for group in self.groups:
-            group.allowance = backend.allowance(programs * len(self.groups))
-            plan(group, self.results, modes, model, backend)
-            group.span = slice(len(self.names), len(self.names) + len(group.names))
-            self.names += group.names
-        self._stacked = {g: jit(partial(self._stack_results, g)) for g in self.groups}
-        self._squared_gradients = {g: jit(partial(self._per_point, g)) for g in self.groups}
-        self.evaluate = jit(self.objective)
+            points = batch.points[group.label]
+            costs = group.costs(group.trace(params, points))
+            by_point, _ = causal_weights(self.causal, points, costs, group.size(points))
+            for weight, cost in zip(batch.weights[group.span], costs, strict=True):
+                loss = loss + weight * np.mean(by_point * cost)
+        return loss
 
-    def results(self, group: Group, params: Tree, columns: Columns) -> dict[str, list[Any]]:
-        """Each condition's traced residuals, divided by their typical sizes."""
-        coordinates, recipes = self.model.problem.domain.coordinates, self.model.recipes(params)
-        with derivative_mode(group.mode), opened(coordinates, columns, recipes) as scope:
-            results = {name: term.results(name, scope) for name, term in group.terms.items()}
-        results = tree_unflatten(results, rewrite_residuals(tree_leaves(results), self.backend))
-        for name, sizes in self.model.scales.residuals.items():
-            if name in results:
-                results[name] = [r * (1 / m) for r, m in zip(results[name], sizes, strict=True)]
-        return results
+    def value_and_grad(self, theta: Array, batch: Batch) -> tuple[Metrics, Array]:
+        """The same loss, with its gradient. It is summed over tiles of points, to fit the cache."""
+        return self._compiled(theta, batch)
 
-    # Training
+    def _value_and_grad(self, theta: Array, batch: Batch) -> tuple[Metrics, Array]:
+        sums = [self._sum_over_tiles(group, theta, batch) for group in self.groups]
+        gradient = sum((each["gradient"] for each in sums[1:]), start=sums[0]["gradient"])
+        loss = np.concatenate([each["weighted"] for each in sums]).sum()
+        losses = np.concatenate([each["losses"] for each in sums])
+        return self._metrics(theta, loss, losses, gradient), gradient
 
-    def objective(self, theta: Array, points: Sequence[Columns], weights: Sequence[Array]) -> Any:
-        """((loss, record), gradient), traced. The record is a vector: each result's unweighted
-        loss, then the unknowns, then the squared length of the gradient."""
-        losses, gradient = [], 0.0
-        for group, columns in zip(self.groups, points, strict=True):
-            chunks = self.causal.chunks if self.causal and CHUNK in columns else 0
-            # The running total is one vector: plain and weighted losses, chunks' losses, gradient.
-            results = len(group.names)
-            by_chunk = slice(2 * results, (2 + chunks) * results)
-            start = np.zeros(by_chunk.stop + self.model.size, theta.dtype)
-            count = 1 if group.is_penalty else length(columns)
-            add_tile = partial(self._add_tile, group, count, theta, weights[group.span], by_chunk)
-            total = scan(add_tile, start, columns, group.rows)
-            losses.append(total[: by_chunk.start].reshape(2, results))
-            gradient = gradient + total[by_chunk.stop :]
-        plain, weighted = np.concatenate(losses, axis=1)
-        unknowns = self.model.unknowns(self.model.params(theta))
-        record = ravel_pytree([plain, unknowns, np.sum(np.square(gradient))])
-        return (weighted.sum(), record), gradient
-
-    def _add_tile(
-        self,
-        group: Group,
-        count: int,
-        theta: Array,
-        weights: Sequence[Array],
-        chunks_so_far: slice,
-        total: Array,
-        tile: Columns,
-        counted: Array,
-    ) -> Array:
-        """The running total, with one tile's share added."""
-
-        def share(params: Tree) -> Any:
-            results = tree_leaves(self.results(group, params, tile))
-            parts = results if group.is_penalty else [counted * r**2 for r in results]
-            emphasis, by_chunk = tile.get(EMPHASIS, 1.0), []
-            if self.causal and CHUNK in tile:
-                # Tiles come in time order, so every chunk before a point's own is complete.
-                member = tile[CHUNK][:, None] == np.arange(self.causal.chunks)
-                by_chunk = [np.stack(stop_gradient(parts)) @ member * (self.causal.chunks / count)]
-                earlier = total[chunks_so_far].reshape(len(parts), -1)
-                emphasis = member @ self.causal._weights(earlier + by_chunk[0])
-            plain = np.stack([np.sum(part) / count for part in parts])
-            pairs = zip(weights, parts, strict=True)
-            weighted = np.stack([w / count * np.sum(emphasis * part) for w, part in pairs])
-            return weighted.sum(), [plain, weighted, *by_chunk]
-
-        (_, sums), gradient = value_and_grad(share, has_aux=True)(self.model.params(theta))
-        return total + ravel_pytree([sums, gradient]).astype(theta.dtype)
-
-    # Looking at single points
-
-    def residuals(self, group: Group, theta: Array, columns: Columns) -> np.ndarray:
-        """The scaled residuals, shape (results, N), on the host. A penalty gives (results, 1)."""
-        if group.is_penalty:
-            return self.backend.fetch(self._stacked[group](theta, self.upload(columns)))[:, None]
-        return self._in_chunks(
-            self._stacked[group], theta, columns, min(group.rows, 4 * group.count)
+    def _sum_over_tiles(self, group: Group, theta: Array, batch: Batch) -> Sums:
+        points, weights = batch.points[group.label], batch.weights[group.span]
+        count, components = group.size(points), len(group.names)
+        zeros = partial(np.zeros, dtype=theta.dtype)
+        chunks = self.causal._chunks_in(points) if self.causal else 0
+        start = Sums(
+            losses=zeros(components),
+            weighted=zeros(components),
+            by_time=zeros((components, chunks)),
+            gradient=zeros(self.model.size),
         )
 
-    def squared_gradients(self, group: Group, theta: Array, columns: Columns) -> np.ndarray:
-        """‖∇θ r‖² for each result at each point, shape (results, N): the diagonal of the NTK."""
-        room = min(NTK_BYTES, group.allowance // 4)  # a sum of gradients takes several buffers
-        fit = room // (self.model.size * self.model.dtype.itemsize)
-        rows = max(1, min(group.rows, group.count, fit))
-        return self._in_chunks(self._squared_gradients[group], theta, columns, rows)
+        def add_tile(total: Array, tile: Columns, is_real: Array) -> Array:
+            """The last tile may be padded, and `is_real` is zero for the padding."""
 
-    def upload(self, columns: Columns) -> Columns:
-        return {name: self.backend.put(c.astype(self.model.dtype)) for name, c in columns.items()}
+            def tile_loss(params: Params) -> tuple[Array, list[Array]]:
+                costs = [is_real * cost for cost in group.costs(group.trace(params, tile))]
+                earlier = unravel_pytree(total, start)["by_time"]
+                by_point, by_time = causal_weights(self.causal, tile, costs, count, earlier)
+                losses = np.stack([np.sum(cost) / count for cost in costs])
+                pairs = zip(weights, costs, strict=True)
+                weighted = np.stack([w / count * np.sum(by_point * cost) for w, cost in pairs])
+                return weighted.sum(), [losses, weighted, *by_time]
 
-    def _in_chunks(self, f: Any, theta: Array, columns: Columns, rows: int) -> np.ndarray:
-        count = length(columns)
-        pieces = []
-        for start in range(0, count, rows):
-            chosen = np.minimum(np.arange(start, start + rows), count - 1)  # always `rows` of them
-            chunk = self.upload({name: column[chosen] for name, column in columns.items()})
-            pieces.append(self.backend.fetch(f(theta, chunk)))
-        return np.concatenate(pieces, axis=1)[:, :count].astype(float)
+            (_, sums), gradient = value_and_grad(tile_loss, has_aux=True)(self.model.params(theta))
+            return total + ravel_pytree([sums, gradient]).astype(theta.dtype)
 
-    def _stack_results(self, group: Group, theta: Array, columns: Columns) -> Array:
-        return np.stack(tree_leaves(self.results(group, self.model.params(theta), columns)))
+        return unravel_pytree(scan(add_tile, ravel_pytree(start), points, group.rows), start)
 
-    def point_gradients(
-        self, group: Group, theta: Array, columns: Columns, weigh: Any = lambda k, point: 1.0
-    ) -> list[Tree]:
-        """For each result k, the gradient of weigh(k, point) · r at each point, stacked. Traced."""
+    def _metrics(self, theta: Array, loss: Array, losses: Array, gradient: Array) -> Metrics:
+        unknowns = ravel_pytree([losses[:0], self.model.unknowns(self.model.params(theta))])
+        squared = np.sum(np.square(gradient))
+        return Metrics(loss=loss, losses=losses, unknowns=unknowns, squared_gradient=squared)
 
-        def at_one_point(row: Columns) -> list[Tree]:
-            point = {name: value[None] for name, value in row.items()}
+    # For Levenberg–Marquardt, the same loss as |r|², with a row of r for each k at each point
 
-            def result(params: Tree, k: int) -> Array:
-                return np.sum(weigh(k, point) * tree_leaves(self.results(group, params, point))[k])
+    def residuals(self, theta: Array, batch: Batch) -> Array:
+        return self.least_squares.residuals(theta, *batch)
 
-            params = self.model.params(theta)
-            return [grad(result)(params, k) for k in range(len(group.names))]
+    def linearize(self, theta: Array, batch: Batch) -> tuple[Metrics, Array, Array]:
+        r, jacobian, losses = self.least_squares.linearize(theta, *batch)
+        return self._compiled_metrics(theta, r @ r, losses, 2 * (r @ jacobian)), r, jacobian
 
-        return vmap(at_one_point)(columns)
+    @cached_property
+    def least_squares(self) -> LeastSquares:
+        self._compiled_metrics = jit(self._metrics)
+        return LeastSquares(self.groups)
 
-    def _per_point(self, group: Group, theta: Array, columns: Columns) -> Array:
-        squared_length = vmap(lambda gradient: np.sum(ravel_pytree(gradient) ** 2))
-        return np.stack(list(map(squared_length, self.point_gradients(group, theta, columns))))
+    # For the hooks, which work in NumPy on the CPU
+
+    def residuals_at(self, condition: str, theta: Array, points: Columns) -> np.ndarray:
+        """rₖ / mₖ for each component of one condition, of shape (components, N)."""
+        (group,) = [group for group in self.groups if condition in group.terms]
+        return group.evaluate(theta, points)[np.array(group.names) == condition]
+
+    def losses(self, theta: Array, points: Points) -> np.ndarray:
+        """The unweighted loss of each component."""
+        with np.errstate(all="ignore"):
+            costs = [g.costs(list(g.evaluate(theta, points[g.label]))) for g in self.groups]
+            return np.concatenate([np.mean(each, axis=1) for each in costs])
+
+    def on_device(self, batch: Batch) -> Batch:
+        """The batch, in the model's precision and where θ is."""
+        points = {g.label: g.upload_once(batch.points[g.label]) for g in self.groups}
+        return Batch(points, batch.weights)
+
+    def rescaled(self, scales: Scales) -> "Loss":
+        model = self.model.rescaled(scales)
+        return Loss([group.with_model(model) for group in self.groups], self.causal)

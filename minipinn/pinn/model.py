@@ -1,132 +1,123 @@
-"""The trial solution: networks and unknown constants, held in one vector θ.
+"""The trial solution: networks and unknown constants, all read from one vector θ.
 
-field    = offset + size · network(inputs)
-unknown  = size · parameter
+    field    = offset + size · network(inputs)
+    unknown  = size · parameter
 
 With offsets and sizes chosen well, everything that the optimiser sees is of order one.
 """
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from inspect import ismethod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from minipinn.arguments import require_known
 from minipinn.backend import Array
-from minipinn.engine.tree import Tree, ravel_pytree, tree_leaves, tree_map, unravel_pytree
-from minipinn.errors import warn
+from minipinn.engine.tree import Tree, ravel_pytree, tree_map, unravel_pytree
 from minipinn.nn import MLP
 from minipinn.nn.layers import require_layer
 from minipinn.optim.base import as_floats
-from minipinn.pinn.problem import Problem
-from minipinn.pinn.scope import Scope, opened, stand_ins
+from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.problem.scope import Formulas, Scope, opened, stand_ins
 
 # Small, because a quasi-Newton optimiser gets more from steps than from parameters.
 DEFAULT_NET = MLP(width=20, depth=3)
+
+
+class Params(TypedDict):
+    """θ as a pytree."""
+
+    networks: dict[str, Tree]  # under the names of their fields, such as "u,v"
+    unknowns: dict[str, Array]
 
 
 class Scales(NamedTuple):
     """The typical sizes, by name. What is left out has offset 0 and size 1."""
 
     offsets: dict[str, float]  # of fields
-    sizes: dict[str, Any]  # of fields and unknowns
-    residuals: dict[str, list[float]]  # of each result of each condition
+    sizes: dict[str, Any]  # of fields and unknowns; a vector of unknowns has a vector
+    residuals: dict[str, list[float]]  # of each component of each condition
 
 
 @dataclass(frozen=True)
-class SharedNet:
-    """One network, with an output for each of its fields."""
+class Field:
+    """A field is one output of a network, which other fields may share."""
 
-    net: Any
-    fields: list[str]
     inputs: list[str]
+    net: Any  # anything with `init` and `__call__`
+    outputs: list[str]  # the fields of that network, in order
+
+    @property
+    def label(self) -> str:
+        return ",".join(self.outputs)
 
 
+@dataclass(frozen=True)
 class Model:
-    """Fields that have the same inputs share one network, unless `net` is a dict by field."""
+    """A model never changes, since compiled programs hold its scales. `rescaled` makes another."""
 
-    def __init__(self, problem: Problem, net: Any, dtype: Any) -> None:
-        self.problem, self.net = problem, net
-        self.dtype = np.dtype(dtype)
-        self.scales = Scales({}, {}, {})
-        self.networks = {",".join(each.fields): each for each in _networks(problem, net)}
-        self.widths = self._input_widths()
-        self.like = self._initial_params(seed=0)  # how θ is laid out
-        self.size = sum(leaf.size for leaf in tree_leaves(self.like))
-        for name, (centre, half) in problem.domain.scales.items():
-            if np.any(np.finfo(self.dtype).eps * abs(centre) > 1e-4 * half):
-                warn(
-                    f"{name} varies too little, beside its size, for {self.dtype} to resolve; "
-                    "measure it from the start of its range, or use float64"
-                )
+    problem: Problem
+    fields: dict[str, Field]
+    dtype: np.dtype
+    scales: Scales
 
-    def _initial_params(self, seed: Any) -> Tree:
-        rng = np.random.default_rng(seed)
-        networks = {
-            label: network.net.init(
-                inputs=self.widths[network.fields[0]],
-                outputs=len(network.fields),
-                seed=int(rng.integers(2**32)),
-            )
-            for label, network in self.networks.items()
-        }
-        params = {"networks": networks, "unknowns": self.problem.unknowns}
-        return tree_map(lambda leaf: np.asarray(as_floats(leaf), self.dtype), params)
+    @staticmethod
+    def of(problem: Problem, net: Any, dtype: Any) -> "Model":
+        """Fields that have the same inputs share one network, unless `net` is a dict by field."""
+        if is_by_field := isinstance(net, Mapping):
+            require_known("net: no field", net, problem.fields)
+        fields = {}
+        for name, inputs in problem.fields.items():
+            if is_by_field:
+                fields[name] = Field(inputs, net.get(name, DEFAULT_NET), [name])
+            else:
+                sharing = [other for other, its in problem.fields.items() if its == inputs]
+                fields[name] = Field(inputs, DEFAULT_NET if net is None else net, sharing)
+            require_layer("net", fields[name].net)
+        return Model(problem, fields, np.dtype(dtype), Scales({}, {}, {}))
 
-    def initial_vector(self, seed: Any, networks: Tree = None, unknowns: Tree = None) -> np.ndarray:
-        """θ for these networks and unknowns; by default, for new ones and the first guesses."""
-        networks = networks or self._initial_params(seed)["networks"]
-        unknowns, sizes = unknowns or self.problem.unknowns, self.scales.sizes
-        scaled = [np.divide(value, sizes.get(name, 1)) for name, value in unknowns.items()]
-        return ravel_pytree([networks, scaled]).astype(self.dtype)
+    def rescaled(self, scales: Scales) -> "Model":
+        other = replace(self, scales=scales)
+        vars(other)["layout"] = self.layout  # which the scales do not change
+        return other
 
-    def describe_networks(self) -> dict[str, str]:
-        """As text that is the same from run to run, so without any function's address."""
-        return {
-            label: re.sub(r" at 0x\w+", "", repr(n.net))[:1000]
-            for label, n in self.networks.items()
-        }
+    # From θ to the fields
 
-    def params(self, theta: Array) -> Tree:
-        return unravel_pytree(theta, self.like)
+    def params(self, theta: Array) -> Params:
+        return unravel_pytree(theta, self.layout)
 
-    def unknowns(self, params: Tree) -> dict[str, Array]:
-        """Their values, in the user's units."""
-        return {
-            name: value * np.asarray(self.scales.sizes.get(name, 1), self.dtype)
-            for name, value in params["unknowns"].items()
-        }
+    def formulas(self, params: Params) -> Formulas:
+        """How to compute each field, unknown and definition, for the conditions that ask for it."""
+        formulas = self.problem._definitions()
+        formulas |= {name: partial(_constant, c) for name, c in self.unknowns(params).items()}
+        return formulas | {name: partial(self._field, name, params) for name in self.fields}
 
-    def recipes(self, params: Tree) -> dict[str, Callable[[Scope], Any]]:
-        """How to compute each field, unknown and definition from these parameters."""
-        recipes = self.problem._recipes()
-        for name, value in self.unknowns(params).items():
-            recipes[name] = partial(_same_everywhere, value)
-        for label, network in self.networks.items():
-            for name in network.fields:
-                recipes[name] = partial(self._field, name, network, params["networks"][label])
-        return recipes
+    def unknowns(self, params: Params) -> dict[str, Array]:
+        """The value of each unknown, in the user's units."""
+        sizes = {n: np.asarray(self.scales.sizes.get(n, 1), self.dtype) for n in params["unknowns"]}
+        return {name: value * sizes[name] for name, value in params["unknowns"].items()}
 
-    def _field(self, name: str, network: SharedNet, params: Tree, scope: Scope) -> Any:
-        # Each field calls the network again, but equal nodes merge, so it is computed once.
-        points = self.inputs(name, scope)
-        outputs = network.net(params, points)
-        if np.shape(outputs) != (scope.count, len(network.fields)):
+    def _field(self, name: str, params: Params, scope: Scope) -> Array:
+        # Each field calls its network again, but equal nodes merge, so that is computed once.
+        field, inputs = self.fields[name], self.inputs(name, scope)
+        weights = params["networks"][field.label]
+        outputs = field.net(weights, inputs)
+        if np.shape(outputs) != (expected := (scope.count, len(field.outputs))):
             raise ValueError(
                 f"the network for {name} returned shape {np.shape(outputs)}, but must return "
-                f"{(scope.count, len(network.fields))}"
+                f"{expected}"
             )
         offset, size = self.scales.offsets.get(name, 0.0), self.scales.sizes.get(name, 1.0)
-        field = offset + size * outputs[:, network.fields.index(name)]
-        if ismethod(getattr(network.net, "hidden", None)):
-            scope.hidden[field] = lambda: list(network.net.hidden(params, points))
-        return field
+        value = offset + size * outputs[:, field.outputs.index(name)]
+        if ismethod(getattr(field.net, "hidden", None)):
+            scope.hidden[value] = lambda: list(field.net.hidden(weights, inputs))
+        return value
 
-    def inputs(self, field: str, scope: Scope) -> Any:
+    def inputs(self, field: str, scope: Scope) -> Array:
         """What a field's network sees, shape (N, inputs): coordinates brought to about [−1, 1].
 
         A periodic one becomes a point on a circle, so the field is exactly periodic. A
@@ -134,46 +125,56 @@ class Model:
         """
         scales, periods = self.problem.domain.scales, self.problem.domain.periods
         columns = []
-        for name in self.problem.fields[field]:
-            value = scope.per_point(scope[name])
+        for name in self.fields[field].inputs:
+            x = scope.per_point(scope[name])
             if name in scales:
                 centre, half = (number.astype(scope.dtype) for number in scales[name])
-                value = (value - centre) * (1 / half)
-            columns += (
-                [np.cos(np.pi * value), np.sin(np.pi * value)] if name in periods else [value]
-            )
+                x = (x - centre) * (1 / half)
+            columns += [np.cos(np.pi * x), np.sin(np.pi * x)] if name in periods else [x]
         return np.column_stack(columns)
 
-    def _input_widths(self) -> dict[str, int]:
-        """Found by a trial trace, since a definition may be of any width."""
-        problem = self.problem
-        recipes = problem._recipes()
-        recipes |= {name: partial(Scope.per_point, value=0.0) for name in problem.fields}
-        recipes |= {name: partial(_same_everywhere, v) for name, v in problem.unknowns.items()}
-        columns = stand_ins(problem.domain.sample(1), 2, self.dtype)
-        with opened(problem.domain.coordinates, columns, recipes) as scope:
-            return {name: self.inputs(name, scope).shape[1] for name in problem.fields}
+    # The first θ
+
+    def initial_theta(self, seed: Any, networks: Any = None, unknowns: Any = None) -> Array:
+        """θ for these networks and unknowns; by default, for new ones and the first guesses."""
+        networks = networks or self._initial_params(seed)["networks"]
+        unknowns, sizes = unknowns or self.problem.unknowns, self.scales.sizes
+        scaled = [np.divide(value, sizes.get(name, 1)) for name, value in unknowns.items()]
+        return ravel_pytree([networks, scaled]).astype(self.dtype)
+
+    def _initial_params(self, seed: Any) -> Params:
+        rng, networks = np.random.default_rng(seed), {}
+        for name, field in self.fields.items():
+            if field.label not in networks:
+                shape = {"inputs": self.widths[name], "outputs": len(field.outputs)}
+                networks[field.label] = field.net.init(**shape, seed=int(rng.integers(2**32)))
+        params = Params(networks=networks, unknowns=self.problem.unknowns)
+        return tree_map(lambda leaf: np.asarray(as_floats(leaf), self.dtype), params)
+
+    @cached_property
+    def layout(self) -> Params:
+        """Any parameters, to show how θ is laid out."""
+        return self._initial_params(seed=0)
+
+    @cached_property
+    def size(self) -> int:
+        return ravel_pytree(self.layout).size
+
+    @cached_property
+    def widths(self) -> dict[str, int]:
+        """The number of inputs for each field. It takes a trace, as a definition has any width."""
+        domain, formulas = self.problem.domain, self.problem._definitions()
+        formulas |= {name: partial(Scope.per_point, value=0.0) for name in self.fields}
+        formulas |= {name: partial(_constant, c) for name, c in self.problem.unknowns.items()}
+        with opened(
+            domain.coordinates, stand_ins(domain.sample(1), 2, self.dtype), formulas
+        ) as scope:
+            return {name: self.inputs(name, scope).shape[1] for name in self.fields}
+
+    def describe_networks(self) -> dict[str, str]:
+        """Each network as text that is the same from run to run, so with no memory address."""
+        return {f.label: re.sub(r" at 0x\w+", "", repr(f.net))[:1000] for f in self.fields.values()}
 
 
-def _same_everywhere(value: Any, scope: Scope) -> Any:
+def _constant(value: Array, scope: Scope) -> Array:
     return value
-
-
-def _networks(problem: Problem, net: Any) -> list[SharedNet]:
-    if isinstance(net, Mapping):
-        require_known("net: no field", net, problem.fields)
-        networks = [
-            SharedNet(net.get(name, DEFAULT_NET), [name], inputs)
-            for name, inputs in problem.fields.items()
-        ]
-    else:
-        sharing: dict[tuple[str, ...], list[str]] = {}
-        for name, inputs in problem.fields.items():
-            sharing.setdefault(tuple(inputs), []).append(name)
-        networks = [
-            SharedNet(DEFAULT_NET if net is None else net, fields, list(inputs))
-            for inputs, fields in sharing.items()
-        ]
-    for network in networks:
-        require_layer("net", network.net)
-    return networks

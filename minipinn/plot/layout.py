@@ -7,11 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minipinn.files import replacing
 from minipinn.plot.curves import Curves
 from minipinn.plot.maps import Map
 
 Panel: TypeAlias = Curves | Map
 
+SOFTWARE = "minipinn"
 PANEL_INCHES = (5.0, 3.5)
 PICTURE_PIXELS = 1400  # the width of a saved figure of several columns
 
@@ -48,7 +50,19 @@ def save(
     if title:
         figure.suptitle(title, fontsize="medium", wrap=True)
     figure.set_dpi(PICTURE_PIXELS / max(figure.get_figwidth(), 2 * PANEL_INCHES[0]))
-    canvas.print_png(path)
+    with replacing(path) as file:
+        canvas.print_png(file, metadata={"Software": SOFTWARE})
+
+
+def was_saved_here(path: str | os.PathLike[str]) -> bool:
+    """Whether `save` wrote this picture, as the note at the start of the file says."""
+    with open(path, "rb") as file:
+        return f"Software\0{SOFTWARE}".encode() in file.read(200)
+
+
+def literally(text: str) -> str:
+    """Text that Matplotlib will show as it is. It would read what lies between two $ as TeX."""
+    return text.replace("$", r"\$")
 
 
 def animate(frames: Sequence[Panel], ax: Any = None) -> Any:

@@ -29,7 +29,7 @@ def advection(speed: float = 80.0) -> Example:
     # wave of learnt frequency, which must settle on a whole fraction of the true one, 40. From a
     # start of half as much, about one seed in three settles on none.
     waves = mp.Periodic([None, None, 3 * np.pi], trainable=[2])
-    options = for_accuracy(mp.MLP(10, 5, embedding=waves), steps=600, points=1024)
+    options = for_accuracy(mp.MLP(10, 5, embedding=waves), steps=600, points=1024, auto=False)
     return Example(problem, spectral.on_grid(x, t, u=np.sin(x - speed * t[:, None])), options)
 
 
@@ -52,7 +52,9 @@ def allen_cahn() -> Example:
         },
     )
     # The start has a kink where the ends meet, which takes many points to find.
-    options = for_accuracy(mp.MLP(10, 8), steps=1200, points={"pde": 6144, "initial": 2048})
+    options = for_accuracy(
+        mp.MLP(10, 8), steps=1200, points={"pde": 6144, "initial": 2048}, auto=False
+    )
     return Example(problem, spectral.allen_cahn(), options)
 
 
@@ -72,7 +74,9 @@ def kdv(dispersion: float = 0.022**2) -> Example:
         },
     )
     return Example(
-        problem, spectral.kdv(dispersion), for_accuracy(mp.MLP(16, 4), steps=900, points=4096)
+        problem,
+        spectral.kdv(dispersion),
+        for_accuracy(mp.MLP(16, 4), steps=900, points=4096, auto=False),
     )
 
 
@@ -100,6 +104,7 @@ def hjb(dimension: int = 100) -> Example:
         "optimizer": mp.LevenbergMarquardt(60),
         "points": 256,
         "scale": False,
+        "auto": False,
     }
     return OnWiderShells(problem, exact, options)
 

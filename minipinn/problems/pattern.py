@@ -8,14 +8,14 @@ learns only the change, and adds it to all that went before:
 """
 
 from itertools import product
-from pathlib import Path
-from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import minipinn as mp
 from minipinn import d
+from minipinn.engine.compiler.passes import as_written
+from minipinn.optim.base import Status
 from minipinn.problems import spectral
 from minipinn.problems.example import Example
 
@@ -88,33 +88,20 @@ class InWindows(Example):
 
         `max_seconds` is shared among them, and `checkpoint="run.npz"` gives each a file.
         """
-        limit, path = options.pop("max_seconds", None), options.pop("checkpoint", None)
-        files = [
-            path and Path(path).with_stem(f"{Path(path).stem}-{n}") for n in range(len(WINDOWS) + 1)
-        ]
-        began, start, earlier = monotonic(), 0.0, None
-        for number, window in enumerate(WINDOWS):
-            problem = window_problem(start, window.end, earlier)
-            seconds = None
-            if path and files[number + 1].exists():  # the next one rests on it as it is
-                seconds = 0.0
-            elif limit is not None:
-                share = window.cost / sum(later.cost for later in WINDOWS[number:])
-                seconds = share * max(0.0, limit - (monotonic() - began))
+        settings = {window.end: window for window in WINDOWS}
+
+        def pose(start: float, end: float, earlier: mp.Solution | None) -> Any:
             own: dict[str, Any] = {
-                "net": mp.MLP(window.width, 8, "sin"),
+                "net": mp.MLP(settings[end].width, 8, "sin"),
                 "optimizer": OPTIMIZERS,
-                "points": {"pde": window.points},
-                "scale": False,
             }
-            earlier = mp.solve(
-                problem, max_seconds=seconds, checkpoint=files[number], **own | options
-            )
-            if not earlier.stop_reason.startswith(("completed", "out of time", "stagnated")):
-                break
-            start = window.end
-        assert earlier
-        return earlier
+            own |= {"points": {"pde": settings[end].points}, "scale": False, "auto": False}
+            own = {key: value for key, value in own.items() if key not in options}
+            return window_problem(start, end, earlier), own | {"start": None}
+
+        costs = [window.cost for window in WINDOWS]
+        solutions = mp.solve_windows(pose, [0.0, *settings], costs=costs, **options)
+        return next((each for each in solutions if each.status is Status.NOT_FINITE), solutions[-1])
 
 
 def window_problem(start: float, end: float, earlier: mp.Solution | None) -> mp.Problem:
@@ -141,7 +128,8 @@ def window_problem(start: float, end: float, earlier: mp.Solution | None) -> mp.
     reach = end + OVERLAP * (end - start)
     table = mp.Box(x=(-1, 1), y=(-1, 1), t=(start, reach)).sample(TABLE_ROWS, seed=round(1e3 * end))
     compiled, parts = mp.jit(with_laplacians), np.split(np.arange(TABLE_ROWS), 100)
-    columns = np.hstack([compiled(table["x"][rows], table["y"][rows]) for rows in parts])
+    with as_written():  # a checkpoint knows the table by its every bit
+        columns = np.hstack([compiled(table["x"][rows], table["y"][rows]) for rows in parts])
     table |= zip(["u0", "v0", "Δu0", "Δv0"], columns, strict=True)
     return mp.Problem(
         TORUS,

@@ -13,7 +13,7 @@ import numpy as np
 from minipinn.regions.columns import NORMAL, Columns, brief, content, keywords, real, take
 from minipinn.regions.composites import Difference, Product, Subset, Union, Where
 from minipinn.regions.extents import neighbours, small_steps
-from minipinn.regions.region import Candidates, Region
+from minipinn.regions.region import OPERATIONS, Candidates, Region
 
 
 class Request(NamedTuple):
@@ -164,3 +164,6 @@ class Boundary(Subset):
 
     def _narrow(self, points: Columns, keep: np.ndarray, slack: Columns) -> np.ndarray:
         return keep
+
+
+OPERATIONS.update(face=face, boundary=boundary)

@@ -1,11 +1,11 @@
 """A batch of points is a dict of columns. These functions check and rearrange such batches."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-Columns = dict[str, Any]  # of arrays; while training, they may be traced or on a GPU
+Columns = dict[str, np.ndarray]  # while training, the arrays may be traced or on a GPU
 Shapes = Mapping[str, tuple[int, ...]]
 
 NORMAL = "normal."  # the component of the normal along x is the column NORMAL + "x"
@@ -65,6 +65,19 @@ def length(points: Columns) -> int:
 
 def take(points: Columns, rows: np.ndarray) -> Columns:
     return {name: column[rows] for name, column in points.items()}
+
+
+def chunks(count: int, rows: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Split `count` rows into chunks, each as a slice and as exactly `rows` indices.
+
+    A compiled program has one size, so the indices of the last chunk repeat its last row.
+
+    >>> list(chunks(3, rows=2))
+    [(slice(0, 2, None), array([0, 1])), (slice(2, 3, None), array([2, 2]))]
+    """
+    for start in range(0, count, rows):
+        padded = np.minimum(np.arange(start, start + rows), count - 1)
+        yield slice(start, min(start + rows, count)), padded
 
 
 def pick(points: Columns, names: Iterable[str]) -> Columns:

@@ -1,14 +1,16 @@
 """Regions made from others: a | b, a - b, a * b and a.where(test)."""
 
-import inspect
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import asked_names
 from minipinn.regions.columns import NORMAL, Columns, pick, take
 from minipinn.regions.extents import hull
-from minipinn.regions.region import Candidates, Region
+from minipinn.regions.predicates import Predicate
+from minipinn.regions.region import OPERATIONS, Candidates, Region
 from minipinn.regions.sequences import choose
 
 
@@ -135,15 +137,21 @@ class Where(Subset):
         if not callable(test):
             raise TypeError(f"where needs a function, such as lambda x: x > 0, not {test!r:.40}")
         self._test = test
-        self._asked = [
-            name
-            for name, parameter in inspect.signature(test).parameters.items()
-            if parameter.default is parameter.empty
-        ]
+        self._asked = asked_names(test)
         whole._check_names(self._asked, "where")
         label = getattr(test, "__name__", type(test).__name__)
         label = f"lambda {', '.join(self._asked)}: ..." if label == "<lambda>" else label
         super().__init__(f"{whole._operand}.where({label})", (whole, id(test)), [whole])
+
+    @cached_property
+    def _predicate(self) -> Predicate | None:
+        """The function as a graph that a file can hold, or None if it cannot be traced."""
+        if isinstance(self._test, Predicate):
+            return self._test
+        return Predicate.of(self._test, pick(self._parts[0].sample(1000), self._asked))
+
+    def _identity(self) -> Any:
+        return self._parts[0], self._predicate or self._test
 
     def _passes(self, points: Columns, slack: Columns) -> np.ndarray:
         asked = {name: column.copy() for name, column in pick(points, self._asked).items()}
@@ -211,3 +219,6 @@ def _check_same_coordinates(first: Region, second: Region, operator: str) -> Non
 def _check_known(region: Region, role: str) -> None:
     if np.isnan(region._log_measure):
         raise ValueError(f"{region} cannot {role}: only its samples are known, not its shape")
+
+
+OPERATIONS.update({"|": Union.of, "-": Difference, "*": Product, "where": Where})

@@ -20,9 +20,12 @@ from minipinn.spelling import suggest
 
 Candidates = tuple[Columns, np.ndarray]  # points, and for each whether to keep it
 
+# The ways to make a region from others. They extend `Region`, so their own files fill this table.
+OPERATIONS: dict[str, Callable[..., "Region"]] = {}
+
 PATIENCE = 2**18  # so many rejections in a row mean that a region is empty
-LARGEST_BATCH = 2**15
-LARGEST_LIST = 10**7
+MAX_BATCH = 2**15
+MAX_LIST = 10**7
 
 
 class Region:
@@ -37,6 +40,7 @@ class Region:
     _rejects = False  # whether some candidates are not kept
     _open = False  # whether `_holds` misses some points on the region's own edge
     _infix = False  # whether the repr needs brackets inside another
+    _has_table = False  # whether some of its points are rows that the user supplied
 
     def __init__(
         self,
@@ -60,6 +64,7 @@ class Region:
         self._slots, self._normals, self._parts = slots, tuple(normals), tuple(parts)
         self._slack = {name: extent.slack for name, extent in extents.items()}
         self._rejects |= any(part._rejects for part in parts)
+        self._has_table |= any(part._has_table for part in parts)
         self._open |= any(part._open for part in parts)
 
     def _place(self, unit: np.ndarray, rng: np.random.Generator) -> Candidates:
@@ -138,7 +143,7 @@ class Region:
         found = tried = rejected = 0
         while found < count or not batches:
             expected = (count - found) * (tried + 1) / (found + 1)
-            batch = min(int(1.1 * expected) + 16, LARGEST_BATCH)
+            batch = min(int(1.1 * expected) + 16, MAX_BATCH)
             points, keep = self._place(following(batch), rng)
             batches.append(take(points, np.flatnonzero(keep)[: count - found]))
             found, tried = found + length(batches[-1]), tried + batch
@@ -171,7 +176,7 @@ class Region:
     def _kept_slots(self) -> np.ndarray:
         assert self._slots
         way_out = "cut each factor before multiplying them"
-        require_within(f"the points to test in {self}", self._slots, LARGEST_LIST, way_out)
+        require_within(f"the points to test in {self}", self._slots, MAX_LIST, way_out)
         return np.flatnonzero(self._place_slots(np.arange(self._slots))[1])
 
     def contains(self, points: Mapping[str, Any]) -> np.ndarray:
@@ -197,8 +202,6 @@ class Region:
                     inside[rows] |= self._holds(moved, self._slack)
         return inside
 
-    # The classes behind the next methods are themselves regions, so they are imported late.
-
     def face(self, /, **fixed: float) -> "Region":
         """The flat part of the boundary where a coordinate has this value, with its normal.
 
@@ -208,9 +211,7 @@ class Region:
         >>> Box(x=(-1, 1), t=(0, 1)).face(t=0).sample(2)["normal.t"]
         array([-1., -1.])
         """
-        from minipinn.regions.boundaries import face
-
-        return face(self, fixed)._checked()
+        return OPERATIONS["face"](self, fixed)._checked()
 
     def boundary(self, *which: "str | Region") -> "Region":
         """The boundary across the named coordinates, or the part that some components make.
@@ -221,9 +222,7 @@ class Region:
         >>> np.allclose(rim["normal.x"], -rim["x"])  # out of the plate is into the hole
         True
         """
-        from minipinn.regions.boundaries import boundary
-
-        return boundary(self, which)._checked()
+        return OPERATIONS["boundary"](self, which)._checked()
 
     def where(self, test: Callable[..., Any]) -> "Region":
         """The part in which `test` is true. It asks for coordinates by name.
@@ -232,24 +231,18 @@ class Region:
         >>> Points(x=[-1, 2, 3]).where(lambda x: x > 0).size
         2
         """
-        from minipinn.regions.composites import Where
-
-        return Where(self, test)._checked()
+        return OPERATIONS["where"](self, test)._checked()
 
     def __or__(self, other: "Region") -> "Region":
-        from minipinn.regions.composites import Union
-
-        return Union.of(self, other) if isinstance(other, Region) else NotImplemented
+        return OPERATIONS["|"](self, other) if isinstance(other, Region) else NotImplemented
 
     def __sub__(self, other: "Region") -> "Region":
-        from minipinn.regions.composites import Difference
-
-        return Difference(self, other)._checked() if isinstance(other, Region) else NotImplemented
+        if not isinstance(other, Region):
+            return NotImplemented
+        return OPERATIONS["-"](self, other)._checked()
 
     def __mul__(self, other: "Region") -> "Region":
-        from minipinn.regions.composites import Product
-
-        return Product(self, other) if isinstance(other, Region) else NotImplemented
+        return OPERATIONS["*"](self, other) if isinstance(other, Region) else NotImplemented
 
     def _checked(self) -> "Region":
         self.sample(1)  # so an empty region fails on the line that makes it
@@ -262,6 +255,10 @@ class Region:
             if name not in self._extents:
                 hint = suggest(name, self._extents)
                 raise ValueError(f"{caller}: {self} has no coordinate {name!r}. {hint}")
+
+    def _identity(self) -> Any:
+        """What `fingerprint` takes the region to be."""
+        return self._key
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Region) and type(other) is type(self) and other._key == self._key

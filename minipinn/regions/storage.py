@@ -6,12 +6,13 @@
     {"kind": "points",   "coordinates": [["x", column], …]}
     {"kind": "gaussian", "coordinates": [["x", [mean, deviation]], …]}
     {"kind": "union" or "difference" or "product", "parts": [description, description, …]}
+    {"kind": "where",    "parts": [description], "test": graph}
 
 Coordinates are listed in pairs because their order matters, and JSON objects have none.
 """
 
 from collections.abc import Mapping
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
 from typing import Any
 
@@ -21,25 +22,31 @@ from minipinn.regions.boundaries import Boundary
 from minipinn.regions.columns import length
 from minipinn.regions.composites import Difference, Product, Union, Where
 from minipinn.regions.polygon import Polygon
+from minipinn.regions.predicates import Predicate
 from minipinn.regions.region import Region
 from minipinn.regions.shapes import Ball, Box, Gaussian
-from minipinn.regions.supplied import Points, as_region
+from minipinn.regions.supplied import Points, Sampled, as_region
 
 MAX_NUMBERS = 1000  # in a stored table of points
 MAX_VERTICES = 5000  # checking a polygon takes time quadratic in these
 
 
-def describe(region: Region) -> dict[str, Any]:
-    """Turn a region into data that JSON can hold.
+def describe(region: Region, tables: bool = True) -> dict[str, Any]:
+    """Turn a region into plain data.
 
-    What cannot be stored (a `where` function, a user's sampler, a large table, a boundary) gives
-    way to an enclosing region with the same coordinates, scales and periods.
+    What cannot be stored (a `where` that cannot be traced, a user's sampler, a large table, a
+    boundary) gives way to an enclosing region with the same coordinates, scales and periods.
+    Without `tables`, so does every table.
 
     >>> from minipinn.regions import Box, describe
-    >>> describe(Box(x=(0, 1)).where(lambda x: x > 0.5))
+    >>> describe(Box(x=(0, 1)).boundary("x"))
     {'kind': 'box', 'coordinates': [['x', [0.0, 1.0]]], 'periodic': []}
     """
-    return _write(_storable(as_region(region)))
+    return _write(_storable(as_region(region), tables))
+
+
+def is_described_exactly(region: Region, tables: bool = True) -> bool:
+    return _storable(region, tables) == region
 
 
 def from_description(data: Any) -> Region:
@@ -61,27 +68,31 @@ def from_description(data: Any) -> Region:
     raise ValueError(f"not a valid description of a region: {fault}")
 
 
-def _storable(region: Region) -> Region:
+def _storable(region: Region, tables: bool) -> Region:
     """The region itself if the format can hold it, or else one that encloses it."""
-    parts = region._parts
+    parts, storable = region._parts, partial(_storable, tables=tables)
     match region:
         case Box() | Ball() | Gaussian():
             return region
         case Polygon() if length(region._given) <= MAX_VERTICES:
             return region
-        case Points() if sum(column.size for column in region._table.values()) <= MAX_NUMBERS:
+        case Sampled():
+            return storable(parts[0])
+        case Points() if tables and sum(c.size for c in region._table.values()) <= MAX_NUMBERS:
             return region
+        case Where() if region._predicate:
+            return Where(storable(parts[0]), region._test)
         case Where() | Boundary():
-            return _storable(parts[0])
+            return storable(parts[0])
         case Product():
-            return Product(_storable(parts[0]), _storable(parts[1]))
+            return Product(storable(parts[0]), storable(parts[1]))
         case Difference():
             # An enlarged hole would remove too much, so only exact holes stay.
-            whole = _storable(parts[0])
-            holes = [h for h in parts[1:] if _storable(h) == h and h.dimension >= whole.dimension]
+            whole = storable(parts[0])
+            holes = [h for h in parts[1:] if storable(h) == h and h.dimension >= whole.dimension]
             return Difference(whole, *holes) if holes else whole
         case Union() if not region._normals:
-            stored = [_storable(part) for part in parts]
+            stored = [storable(part) for part in parts]
             if len({part.dimension for part in stored}) == 1:
                 return Union.of(*stored)
     return _bounding_box(region)
@@ -125,6 +136,9 @@ def _write(region: Region) -> dict[str, Any]:
             return shape("points", region._table)
         case Gaussian():
             return shape("gaussian", region.scales)
+        case Where() if region._predicate:
+            test = region._predicate.to_data()
+            return {"kind": "where", "parts": [_write(region._parts[0])], "test": test}
     kind = {Union: "union", Difference: "difference", Product: "product"}[type(region)]
     return {"kind": kind, "parts": [_write(part) for part in region._parts]}
 
@@ -139,6 +153,8 @@ def _read(data: Any) -> Region:
             return Difference(*map(_read, parts))
         case {"kind": "product", "parts": [left, right]}:
             return Product(_read(left), _read(right))
+        case {"kind": "where", "parts": [whole], "test": test}:
+            return _cut(_read(whole), Predicate.from_data(test))
         case {"kind": "box", "coordinates": [*pairs], "periodic": [*periodic]}:
             if not all(isinstance(name, str) for name in periodic):
                 raise ValueError("a periodic coordinate is not given by name")
@@ -157,6 +173,14 @@ def _read(data: Any) -> Region:
         case {"kind": "gaussian", "coordinates": [*pairs]}:
             return Gaussian(**_named(pairs))
     raise ValueError(f"an unknown kind, or a missing field, in {data!r:.80}")
+
+
+def _cut(whole: Region, test: Predicate) -> Region:
+    shapes = {name: node.shape[1:] for name, node in test.inputs.items()}
+    is_verdict = test.verdict.dtype == bool and test.verdict.ndim == 1
+    if not is_verdict or not shapes.items() <= whole.coordinates.items():
+        raise ValueError("the test of a where does not fit its region")
+    return Where(whole, test)
 
 
 def _named(pairs: Any) -> dict[str, Any]:

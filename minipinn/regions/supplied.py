@@ -32,6 +32,8 @@ class Points(Region):
     {'x': array([0., 1.]), 't': array([0., 0.]), 'source': array([5., 7.])}
     """
 
+    _has_table = True
+
     def __init__(self, /, **columns: Any) -> None:
         given = {name: real(value, name, ndim=2) for name, value in columns.items()}
         self._table = align(given, {name: value.shape[1:] for name, value in given.items()})
@@ -74,6 +76,16 @@ class Points(Region):
         return found
 
 
+class Sampled(Points):
+    """A region of which a file holds only a sample, and a region that encloses it."""
+
+    def __init__(self, sample: Columns, enclosing: Region) -> None:
+        super().__init__(**sample)
+        if self.coordinates != enclosing.coordinates:
+            raise ValueError("the sample of the domain does not have its coordinates")
+        self._text, self._extents, self._parts = enclosing._text, enclosing._extents, (enclosing,)
+
+
 class Sampler(Region):
     """A user's own region, known only through the points that it draws."""
 
@@ -94,6 +106,9 @@ class Sampler(Region):
             log_measure=np.nan,  # unknown
             normals=[name for name in extents if NORMAL + name in probe],
         )
+
+    def _identity(self) -> Any:
+        return self.sample(256)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Columns:
         points, call = self._source.sample(count, rng), f"{type(self._source).__name__}.sample"

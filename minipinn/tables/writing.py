@@ -6,9 +6,11 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import TextIO
+from typing import IO
 
 import numpy as np
+
+from minipinn.files import replacing
 
 
 def as_text(cell: str) -> str:
@@ -20,7 +22,7 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if re.match(r"\s*[=+\-@]|0\d+$", cell) else cell
 
 
-def write_csv(file: str | os.PathLike[str] | TextIO, columns: Mapping[str, np.ndarray]) -> None:
+def write_csv(file: str | os.PathLike[str] | IO[str], columns: Mapping[str, np.ndarray]) -> None:
     """Write columns of shape (N,) or (N, D) so that `read_csv` returns the same values.
 
     >>> import sys
@@ -38,7 +40,7 @@ def write_csv(file: str | os.PathLike[str] | TextIO, columns: Mapping[str, np.nd
                 f"not {array.dtype} of shape {array.shape}"
             )
         array = array.astype(int) if array.dtype == bool else array
-        label = "'" + name if re.match(r"\s*[#.\d]", name) else as_text(name)
+        label = "'" + name if re.match(r"\s*[#%.\d]", name) else as_text(name)
         if array.ndim == 1:
             flat[label] = array
         else:
@@ -49,7 +51,7 @@ def write_csv(file: str | os.PathLike[str] | TextIO, columns: Mapping[str, np.nd
 
     with ExitStack() as stack:
         if isinstance(file, str | os.PathLike):
-            file = stack.enter_context(open(file, "w", encoding="utf-8", newline=""))
+            file = stack.enter_context(replacing(file, "w", encoding="utf-8", newline=""))
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(flat)
         for row in zip(*(array.tolist() for array in flat.values()), strict=True):

@@ -3,9 +3,9 @@
 import gc
 
 import pytest
+from minipinn.pinn.training import Trainer
 
 import minipinn as mp
-from minipinn.pinn.training import Trainer
 from tests.backend.stand_in import card
 from tests.pinn.small import LINE, assert_identical, heat, only
 

@@ -8,7 +8,7 @@ from PIL import Image
 from minipinn import papers
 from minipinn.cli import main
 from minipinn.papers import records
-from minipinn.papers.runs import Shelf
+from minipinn.papers.runs import RunCache
 from tests.cluster import local_cluster
 
 
@@ -46,7 +46,7 @@ def test_the_paper_preset_says_how_long_it_will_take_before_it_starts(
     def ctrl_c(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Shelf, "finish", ctrl_c)
+    monkeypatch.setattr(RunCache, "finish", ctrl_c)
     assert (
         main(["reproduce", "coupled-net/table2", "--preset", "paper", "--output", str(tmp_path)])
         == 130
@@ -96,7 +96,7 @@ def test_processes_and_a_cluster_give_the_results_of_one_process(tmp_path):
 
 def test_a_worker_without_our_disk_still_returns_its_result(tmp_path):
     run, *_ = papers.EXPERIMENTS["basis-collapse/fig7"].runs("quick").values()
-    job = Shelf(tmp_path).job(run)
+    job = RunCache(tmp_path).job(run)
     shutil.rmtree(tmp_path / "unfinished")
     assert "seconds" in job() and not any(tmp_path.iterdir())
 
@@ -104,10 +104,10 @@ def test_a_worker_without_our_disk_still_returns_its_result(tmp_path):
 def test_one_failed_run_does_not_lose_the_rest(tmp_path, capsys, monkeypatch):
     command = ["reproduce", "basis-collapse/fig7", "--output", str(tmp_path)]
     first, *_ = papers.EXPERIMENTS["basis-collapse/fig7"].runs("quick").values()
-    finish = Shelf.finish
+    finish = RunCache.finish
     with monkeypatch.context() as patch:
         patch.setattr(
-            Shelf, "finish", lambda s, run, *how: 1 / 0 if run == first else finish(s, run, *how)
+            RunCache, "finish", lambda s, run, *how: 1 / 0 if run == first else finish(s, run, *how)
         )
         assert main(command) == 1
     assert f"{first.name} failed: ZeroDivisionError" in capsys.readouterr().err

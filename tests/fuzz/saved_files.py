@@ -7,7 +7,7 @@ import numpy as np
 
 import minipinn as mp
 from minipinn.engine.graph import toposort
-from minipinn.pinn import archive
+from minipinn.storage import archive
 from tests.fuzz import containers, contents, solutions
 from tests.fuzz.oracle import CANARY, Fault, outcome
 
@@ -59,7 +59,7 @@ def _members(content, rng):
 
 def read(path):
     solution = mp.load(path, [solutions.WAVE])
-    formulas = solution._formulas
+    formulas = solution._graph
     # The compiler's listings and the GPU's kernels are written from these, and from nothing else.
     for node in toposort(formulas._outputs()):
         if CANARY in (text := f"{node.op.name} {node.shape} {node.dtype} {node.settings}"):

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from minipinn.pinn import archive
+from minipinn.storage import archive
 from minipinn.tables import reading, write_csv
 from tests.fuzz.oracle import CANARY, Fault, outcome
 from tests.fuzz.run import READERS, trials

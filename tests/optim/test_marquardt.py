@@ -6,7 +6,7 @@ from scipy.optimize import least_squares
 
 import minipinn as mp
 from minipinn.optim import marquardt
-from minipinn.optim.damped import BLOCK, Damped
+from minipinn.optim.gauss_newton import BLOCK, NormalEquations
 from tests.optim.descending import descend
 from tests.optim.placing import fetched, placed
 
@@ -21,7 +21,7 @@ def valley(x):
 def test_a_damped_step_solves_the_stacked_least_squares_problem(shape):
     rng = np.random.default_rng(0)
     jacobian, b = rng.normal(size=shape), rng.normal(size=shape[0])
-    system = Damped(placed(jacobian))
+    system = NormalEquations(placed(jacobian))
     for damping in (3.0, 0.01):
         stacked = np.vstack([jacobian, np.sqrt(damping) * np.eye(shape[1])])
         expected = np.linalg.lstsq(stacked, np.append(-b, np.zeros(shape[1])))[0]
@@ -31,7 +31,7 @@ def test_a_damped_step_solves_the_stacked_least_squares_problem(shape):
 
 def test_a_failed_factorisation_is_detected():
     # JᵀJ is [[3, 3], [3, 3]], so this damping leaves [[1, 3], [3, 1]].
-    assert Damped(placed(np.ones((3, 2)))).solver(damping=-2.0) is None
+    assert NormalEquations(placed(np.ones((3, 2)))).solver(damping=-2.0) is None
 
 
 def test_a_noisy_fit_ends_where_scipys_does():
@@ -63,14 +63,14 @@ def test_bending_follows_a_curved_valley_in_far_fewer_steps(monkeypatch):
 def test_the_damping_follows_how_much_of_its_promise_a_step_kept(kept, factor):
     # With r = J = λ = 1, the step is −½, and promises to lower the loss by ¾.
     one, after = placed(np.ones(1)), placed(np.sqrt([1 - 0.75 * kept]))
-    step, damping = marquardt._descend(lambda s: after, one, Damped(one[None]), 1.0)
+    step, damping = marquardt._descend(lambda s: after, one, NormalEquations(one[None]), 1.0)
     assert (fetched(step).item(), damping) == pytest.approx((-0.5, factor))
 
 
 def test_a_bend_that_raises_the_loss_is_dropped():
     after = lambda s: placed(np.array([0.6 if abs(fetched(s).item() + 0.5) < 1e-9 else 0.7]))
     one = placed(np.ones(1))
-    step, _ = marquardt._descend(after, one, Damped(one[None]), 1.0)
+    step, _ = marquardt._descend(after, one, NormalEquations(one[None]), 1.0)
     assert fetched(step).item() == pytest.approx(-0.5)
 
 

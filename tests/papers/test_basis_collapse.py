@@ -9,7 +9,7 @@ from minipinn.papers import EXPERIMENTS, select
 from minipinn.papers.basis_collapse import equations
 from minipinn.papers.basis_collapse.equations import parabola, task
 from minipinn.papers.basis_collapse.training import Fits, trained
-from minipinn.papers.runs import Shelf
+from minipinn.papers.runs import RunCache
 
 WAKE = 50 - np.hypot(50, 2 * np.pi)
 EXACT = {
@@ -112,8 +112,8 @@ def test_rates_come_from_enough_seeds():
 @pytest.mark.parametrize(("loss", "scaled"), [("mse", True), ("mse", False), ("mae", True)])
 def test_scores_are_those_of_the_trained_network(loss, scaled, tmp_path):
     run = Fits("line-times-5", 3, 1, None, scaled=scaled, loss=loss, steps=1500, seeds=2)
-    Shelf(tmp_path).finish(run)
-    result, x = Shelf(tmp_path).read(run), np.linspace(-1, 1, 500)
+    RunCache(tmp_path).finish(run)
+    result, x = RunCache(tmp_path).read(run), np.linspace(-1, 1, 500)
     again, params = trained(result, 1)
     errors = again.outputs(params, {"x": x})["u"] - 5 * x
     assert again == run and abs(errors).max() < 1

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from minipinn.pinn.training import Trainer
 
 import minipinn as mp
 from minipinn.diagnostics import kernel_spectra, tangent_kernel
@@ -9,8 +10,7 @@ from minipinn.engine.tree import tree_leaves
 from minipinn.papers import EXPERIMENTS, select
 from minipinn.papers.coupled_net.posing import gray_scott_reference, gray_scott_window, posed
 from minipinn.papers.coupled_net.training import Training
-from minipinn.papers.runs import Shelf
-from minipinn.pinn.training import Trainer
+from minipinn.papers.runs import RunCache
 
 TABLE2 = EXPERIMENTS["coupled-net/table2"].runs("paper")
 # From the paper's Tables 7 to 12: depth, Fourier scale, steps, batch, decay, balancing, causal.
@@ -111,7 +111,7 @@ def test_an_interrupted_run_goes_on_to_the_same_result(tmp_path, monkeypatch):
     run = Training(
         "high-frequency", width=8, depth=1, steps=40, batch=16, grid=16, looks=4, pixels=8
     )
-    whole, broken = Shelf(tmp_path / "whole"), Shelf(tmp_path / "broken")
+    whole, broken = RunCache(tmp_path / "whole"), RunCache(tmp_path / "broken")
     whole.finish(run)
     step, taken = Trainer.step, []
 

@@ -12,7 +12,7 @@ from benchmarks.long_runs import EXPERIMENTS, RUNS
 from minipinn.papers import costs, records
 from minipinn.papers.coupled_net.posing import posed
 from minipinn.papers.coupled_net.sizes import sized
-from minipinn.papers.runs import Shelf
+from minipinn.papers.runs import RunCache
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_one_finished_run_goes_on_record_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(long_runs, "RUNS", tiny)
     monkeypatch.setitem(EXPERIMENTS, name, experiment)
     monkeypatch.setattr(records, "SHIPPED", shipped)
-    monkeypatch.setattr(paper_records, "SHELF", Shelf(shipped))
+    monkeypatch.setattr(paper_records, "SHELF", RunCache(shipped))
     monkeypatch.setattr(paper_records, "PAGE", page)
     monkeypatch.setattr(costs, "COSTS", shipped / "costs.json")
     monkeypatch.setattr(costs, "measured", lambda: known_costs)
@@ -73,7 +73,7 @@ def test_one_finished_run_goes_on_record_alone(tmp_path, monkeypatch):
     long_runs.train(tmp_path / "work", name)
     long_runs.record(tmp_path / "work")
 
-    result, record = Shelf(shipped).read(tiny[name]), records.shipped(experiment)
+    result, record = RunCache(shipped).read(tiny[name]), records.shipped(experiment)
     assert record["seconds"] == 120 != result["wall seconds"]
     assert record["ours"]["error"] == pytest.approx(result["error"], rel=0.01)
     assert result["largest |log det|"][0] < 1e-5 < result["largest |log det|"][-1]

@@ -7,7 +7,7 @@ import pytest
 from minipinn import papers
 from minipinn.papers import records
 from minipinn.papers.experiment import Criterion, Experiment
-from minipinn.papers.runs import Run, Shelf
+from minipinn.papers.runs import Run, RunCache
 from minipinn.plot import Curves, Series
 
 
@@ -53,7 +53,7 @@ def test_the_verdict_follows_from_the_criteria_and_a_cut_run_gives_none(numbers,
 
 
 def test_a_record_is_strict_json_and_names_what_was_cut(tmp_path):
-    Shelf(tmp_path).finish(Square(1))
+    RunCache(tmp_path).finish(Square(1))
     record = records.write(TOY, "quick", tmp_path)
     text = (tmp_path / "toy-fig1-quick.json").read_text(encoding="utf-8")
     assert json.loads(text, parse_constant=pytest.fail) == record

@@ -20,8 +20,8 @@ from minipinn.engine import sweeps
 from minipinn.engine.graph import as_node, placeholder
 from minipinn.engine.tree import tree_leaves
 from minipinn.engine.values import variables
-from minipinn.pinn import archive
-from minipinn.pinn.formulas import Formulas
+from minipinn.pinn.solution.exported import ExportedGraph
+from minipinn.storage import archive
 from tests.engine.cases import CASES
 from tests.fuzz.containers import as_npy, zipped
 from tests.pinn.small import LINE, assert_identical, brief, decay, heat, only, quick, unknown_rate
@@ -199,7 +199,7 @@ def test_a_bad_file_gives_one_error_that_names_it(saved, damage, message):
 def test_a_node_that_tracing_could_not_have_made_is_refused(node, message):
     nodes = [["input", [3]], ["input", [1]], ["constant", np.array([1])], node]
     with pytest.raises(ValueError, match=message):
-        Formulas.from_data({"dtype": "float64", "nodes": nodes}, {})
+        ExportedGraph.from_data({"dtype": "float64", "nodes": nodes}, {})
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -211,8 +211,8 @@ def test_every_node_that_tracing_makes_is_accepted(dtype):
         outputs += sweeps.reverse(outputs, outputs, [theta])
         outputs += sweeps.forward(outputs, {theta: theta})
         outputs += sweeps.batch(outputs, {theta: np.stack([theta, -theta])}, 2)
-        formulas = Formulas(theta, {}, {}, {}, {"all": outputs})
-        again = Formulas.from_data(formulas.to_data(), {})
+        formulas = ExportedGraph(theta, {}, {}, {}, {"all": outputs})
+        again = ExportedGraph.from_data(formulas.to_data(), {})
         assert [y.shape for y in again.hidden["all"]] == [y.shape for y in outputs]
 
 

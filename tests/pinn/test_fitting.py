@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
-from minipinn.pinn.figures import Figures
+from minipinn.figures.panels import Figures
 from minipinn.tables import as_name, match_columns
 from tests.pinn.small import LINE, ROD, assert_identical, decay, unknown_rate
 

@@ -4,15 +4,15 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from minipinn.pinn.training import Trainer
 
 import minipinn as mp
 from minipinn import d
 from minipinn.backend import CPU
+from minipinn.pinn.hooks.sampling import draw, point_counts
+from minipinn.pinn.hooks.weighting import CHUNK, EMPHASIS
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.model import Model
-from minipinn.pinn.sampling import draw, point_counts
-from minipinn.pinn.training import Trainer
-from minipinn.pinn.weighting import CHUNK, EMPHASIS
 from tests.pinn.small import LINE, ROD, TINY, brief, heat, only, unknown_rate
 
 SYSTEM = mp.Problem(

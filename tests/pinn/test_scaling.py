@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import minipinn as mp
+from minipinn.pinn.auto.scaling import estimate
 from minipinn.pinn.model import Model
-from minipinn.pinn.scaling import estimate
-from minipinn.pinn.sketch import Sketch
+from minipinn.pinn.random_features import RandomFeatures
 from tests.pinn import awkward
 from tests.pinn.small import quick
 
@@ -39,7 +39,7 @@ def error(example, **options):
 def test_the_crude_solution_finds_the_size_of_each_field(make):
     problem, exact = make()
     scales, points = (
-        estimate(Sketch(Model(problem, None, float))).scales,
+        estimate(RandomFeatures(Model(problem, None, float))).scales,
         problem.domain.sample(500),
     )
     for name, function in exact.items():

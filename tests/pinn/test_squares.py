@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from minipinn.pinn.squares import LossAsSquares
 
 import minipinn as mp
 from minipinn.optim import marquardt
-from minipinn.pinn.squares import LossAsSquares
-from minipinn.pinn.weighting import EMPHASIS
+from minipinn.pinn.hooks.weighting import EMPHASIS
 from tests.devices import solve
 from tests.pinn import small
 from tests.pinn.test_loss import SYSTEM, WEIGHTS, prepared, slopes

@@ -11,7 +11,7 @@ import pytest
 from distributed import LocalCluster
 
 import minipinn as mp
-from minipinn.pinn import workers
+from minipinn.parallel import workers
 
 LOST = r"connection to the scheduler was lost; check that the cluster is running.*again"
 

@@ -60,7 +60,7 @@ def _rewrite(backend: Backend, tree: Any) -> Any:
     old = [as_node(leaf) for leaf in tree_leaves(tree) if isinstance(leaf, Node)]
     new = _factor_residuals(sum_early(old))
     new = with_quick_tanh(new) if backend is CPU else new
-    # A rewrite rebuilds what follows, and a rebuilt variable would be lost to its transform.
+    # A rewrite rebuilds what follows, and a rebuilt variable is lost to its transform.
     variables = lambda outputs: {node for node in toposort(outputs) if node.op is p.variable}
     supply = iter(new if variables(new) <= variables(old) else old)
     return tree_map(lambda leaf: next(supply) if isinstance(leaf, Node) else leaf, tree)

@@ -64,8 +64,8 @@ class Fits(Run):
 
     def execute(self, place: Workplace) -> Result:
         problem = self._problem()
-        with warnings.catch_warnings():  # here, to diverge is a result and not a fault
-            warnings.filterwarnings("ignore", "training stopped: not finite")
+        with warnings.catch_warnings():  # here, a poor fit is a result and not a fault
+            warnings.simplefilter("ignore", mp.SolutionWarning)
             solutions = mp.solve_many(
                 problem,
                 range(self.seeds),
@@ -76,6 +76,7 @@ class Fits(Run):
                 points=dict.fromkeys(problem.conditions, BATCH),
                 redraw=None,
                 scale="range" if self.scaled and self.loss == "mse" else False,
+                auto=False,
                 keep="last",
                 dtype="float32",
                 device=place.device,

@@ -79,7 +79,7 @@ class Recipe(Run):
         return mp.CosineDecay(self.rate, self.steps, final, warmup=self.warmup)
 
     def options(self, posed: Posed) -> dict[str, Any]:
-        """Keywords for `solve`: no scaling, float32, and fresh random points at every step."""
+        """Keywords for `solve`: no scaling, float32, and new random points at every step."""
         weighting: list[Any] = [mp.Causal("t", *self.causal)] if self.causal else []
         if self.balancing:
             weighting.append(BALANCING[self.balancing](self.balance_every))
@@ -95,6 +95,7 @@ class Recipe(Run):
             "redraw": mp.Redraw(every=1, adaptive=False, independent=True),
             "weighting": weighting,
             "scale": False,
+            "auto": False,
             "keep": "last",
             "dtype": "float32",
             "seed": self.seed,

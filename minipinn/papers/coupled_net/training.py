@@ -20,7 +20,7 @@ from minipinn.papers.coupled_net.posing import (
 )
 from minipinn.papers.coupled_net.recipe import Recipe
 from minipinn.papers.runs import Result, Workplace, has_diverged, uninterrupted
-from minipinn.pinn import archive
+from minipinn.storage import archive
 
 CURVE_POINTS = 100  # of a loss curve
 WATCHED_POINTS = 4096  # of the test set, for the error during training
@@ -36,33 +36,38 @@ class Training(Recipe):
         return replace(self, steps=steps, looks=min(self.looks, 1), windows=self.windows and 1)
 
     def execute(self, place: Workplace) -> Result:
-        if self.windows:
-            return self._window_by_window(place)
-        task = posed(self.problem, self.frequency, self.grid, self.pde_weight)
-        solution, looks = self._train(task, place, "run")
+        with warnings.catch_warnings():  # here, a poor fit is a result and not a fault
+            warnings.simplefilter("ignore", mp.SolutionWarning)
+            if self.windows:
+                return self._window_by_window(place, self.windows)
+            task = posed(self.problem, self.frequency, self.grid, self.pde_weight)
+            solution, looks = self._train(task, place)
         return looks | self._scores(solution, task.exact, _predicted(solution, task.exact))
 
-    def _window_by_window(self, place: Workplace) -> Result:
-        assert self.windows
-        references, predictions, solution = (
-            gray_scott_reference(self.windows, self.frequency, self.grid),
-            [],
-            None,
-        )
-        diverged = False
-        for number, exact in enumerate(references):
-            task = gray_scott_window(exact, self.frequency, solution)
-            solution, _ = self._train(task, place, f"window{number}")
-            predictions.append(_predicted(solution, exact))
-            diverged |= has_diverged(solution)
-        assert solution
-        whole, predicted = _joined(references), _joined(predictions)
-        whole["t"] += FRAME * FRAMES_IN_A_WINDOW * np.arange(self.windows).repeat(len(exact["t"]))
-        return self._scores(solution, whole, predicted) | {"diverged": diverged}
+    def _window_by_window(self, place: Workplace, windows: int) -> Result:
+        references = gray_scott_reference(windows, self.frequency, self.grid)
 
-    def _train(self, task: Posed, place: Workplace, name: str) -> tuple[mp.Solution, Result]:
+        def pose(number: Any, _: Any, earlier: mp.Solution | None) -> Any:
+            task = gray_scott_window(references[number], self.frequency, earlier)
+            checkpoint = place.folder / f"window{number}-checkpoint.npz"
+            return task.problem, self.options(task) | {"checkpoint": checkpoint, "start": None}
+
+        solutions = mp.solve_windows(
+            pose, range(windows + 1), device=place.device, progress=place.progress
+        )
+        last = uninterrupted(solutions[-1])
+        predictions = list(map(_predicted, solutions, references))
+        whole, predicted = _joined(references), _joined(predictions)
+        whole["t"] += (
+            FRAME * FRAMES_IN_A_WINDOW * np.arange(windows).repeat(len(references[0]["t"]))
+        )
+        return self._scores(last, whole, predicted) | {
+            "diverged": any(map(has_diverged, solutions))
+        }
+
+    def _train(self, task: Posed, place: Workplace) -> tuple[mp.Solution, Result]:
         """The solution, and what the looks saw. Both survive an interruption."""
-        log = place.folder / f"{name}-looks.npz"
+        log = place.folder / "run-looks.npz"
         options: Any = self.options(task) | {"device": place.device, "progress": place.progress}
         due = {self.steps * (n + 1) // self.looks for n in range(self.looks)}
 
@@ -85,12 +90,10 @@ class Training(Recipe):
                     mp.solve(task.problem, **options | {"max_seconds": 0, "progress": False})
                 ),
             )
-        with warnings.catch_warnings():  # here, to diverge is a result and not a fault
-            warnings.filterwarnings("ignore", "training stopped: not finite")
-            checkpoint = place.folder / f"{name}-checkpoint.npz"
-            last = uninterrupted(
-                mp.solve(task.problem, checkpoint=checkpoint, callback=watch, **options)
-            )
+        checkpoint = place.folder / "run-checkpoint.npz"
+        last = uninterrupted(
+            mp.solve(task.problem, checkpoint=checkpoint, callback=watch, **options)
+        )
         looks = list(_read_looks(log).values())
         return last, {key: np.array([each[key] for each in looks]) for key in [*looks, {}][0]}
 

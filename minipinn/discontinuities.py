@@ -1,0 +1,130 @@
+"""Finding where a graph jumps, which derivatives at single points cannot show.
+
+A *switch* is a node that takes separate values, such as a comparison or a floor. A graph can jump
+only where a switch changes, and bisection between two sample points finds that place.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from minipinn.engine import primitives as p
+from minipinn.engine.compiler import Program
+from minipinn.engine.derivative import d
+from minipinn.engine.families import CAST
+from minipinn.engine.graph import Node, as_node, revisiting, toposort
+from minipinn.engine.sweeps import substitute
+from minipinn.engine.values import is_unknown
+
+Sample = dict[Node, np.ndarray]  # for each input, a row for each point
+Fixed = dict[Node, float]  # for each other input, its one value
+
+SWITCHES = (p.less, p.less_equal, p.sign, p.floor, p.ceil, p.rint, p.floor_divide)
+ZOOMS = 16  # each halves the distance, in the search for a switch that no sample point trips
+
+
+def find_jump(
+    derivatives: Sequence[tuple[Node, Node, int]],
+    sample: Sample,
+    fixed: Fixed,
+    loose: Collection[Node],
+) -> Iterator[dict[Node, np.ndarray]]:
+    """Points at which some d(u, x, order) is taken across a jump in u or in a lower derivative.
+
+    The sample of the `loose` inputs goes far beyond their likely values, so a mere kink does not
+    count if it depends on them.
+    """
+    for u, x, order in derivatives:
+        if not _can_compute([u], sample, fixed) or not _switches(u, x, kinks=order > 1):
+            continue
+        with revisiting():
+            lower: Any = [d(u, x, k) for k in range(order)]  # type: ignore[arg-type]
+            for k, value in enumerate(lower):
+                for switch in _switches(value, x):
+                    if k == 0 or set(loose).isdisjoint(toposort([switch])):
+                        yield from _jumps_at(switch, value, sample, fixed)
+
+
+def find_unmet_equality(outputs: Sequence[Node], sample: Sample, fixed: Fixed, fills: bool) -> bool:
+    """Whether the outputs rest on an `a == b` that is within the sample's reach, but never true.
+
+    It is within reach if the sample `fills` the space, or lies on both sides. A guard such as
+    where(x == 0, 1, sin(x) / x) does not count, since its other branch is not finite there.
+    """
+    unmet = []
+    for node in toposort(outputs):
+        if node.op is p.equal and node.ndim and _can_compute([node], sample, {}):
+            (gap,) = _compiled([p.subtract.node(*node.args)], sample, fixed)(sample)
+            if not np.any(gap == 0) and (fills or (np.any(gap < 0) and np.any(gap > 0))):
+                unmet.append(node)
+    pairs = {node: sorted(node.args, key=lambda arg: -arg.size) for node in unmet}
+    moves = {a: p.broadcast_to(b, a.shape) for a, b in pairs.values() if a.size > b.size}
+    for node, (a, b) in pairs.items():
+        there = moves | {a: p.broadcast_to(b, node.shape)}
+        off = there | {node: p.broadcast_to(as_node(False), node.shape)}
+        both = [*substitute(outputs, there), *substitute(outputs, off)]
+        true, false = np.split(np.array(_compiled(both, sample, fixed)(sample)), 2)
+        if np.any(np.isfinite(false) & ~np.isclose(true, false, atol=0)):
+            return True
+    return False
+
+
+def _switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
+    """The switches in u that depend on x. With `kinks`, also nodes whose derivatives have one."""
+    reached, found = {x}, []
+    for node in toposort([u]):
+        if not reached.isdisjoint(node.args):
+            reached.add(node)
+            is_cut = node.op is CAST and node.dtype.kind in "iu" and node.args[0].dtype.kind == "f"
+            is_kink = node.op in (p.absolute, p.maximum, p.minimum, p.max_along)
+            if node.op is p.remainder:
+                found.append(p.floor_divide.node(*node.args))
+            elif node.op in SWITCHES or is_cut or (kinks and is_kink):
+                found.append(node)
+    return [node for node in found if node.shape[:1] == x.shape[:1]]
+
+
+def _jumps_at(switch: Node, u: Node, sample: Sample, fixed: Fixed) -> Iterator[Sample]:
+    is_comparison = switch.dtype == bool
+    level = p.subtract.node(*switch.args) if is_comparison else switch.args[0]
+    program, count = _compiled([switch, level], sample, fixed), len(switch)
+    state = lambda points: program(points)[0].reshape(count, -1)
+    between = lambda a, b, t: {n: a[n] + (t * (b[n] - a[n]).T).T for n in sample}
+
+    # Pair each point with another. If the switch never differs, close in on where it nearly does.
+    ends = {node: np.roll(column, 1, axis=0) for node, column in sample.items()}
+    for zoom in range(1, ZOOMS + 1):
+        if (differs := (state(sample) != state(ends)).any(axis=1)).any():
+            break
+        nearest = np.argmin(
+            np.nan_to_num(abs(program(ends)[1]), nan=np.inf).reshape(count, -1).min(axis=1)
+        )
+        ends = between({node: column[nearest] for node, column in ends.items()}, sample, 0.5**zoom)
+    else:
+        return
+    low, high, first = np.zeros(count), np.ones(count), state(sample)
+    for _ in range(50):
+        middle = (low + high) / 2
+        is_before = (state(between(sample, ends, middle)) == first).all(axis=1)
+        low, high = np.where(is_before, middle, low), np.where(is_before, high, middle)
+
+    # Across a jump, the change in u does not shrink with the gap. Across a kink, it does.
+    value = _compiled([u], sample, fixed)
+    at = lambda t: value(between(sample, ends, t))[0].reshape(count, -1)
+    with np.errstate(all="ignore"):
+        narrow, wide = (abs(at(high + gap) - at(low - gap)) for gap in (1e-12, 1e-7))
+        size = np.fmax(abs(at(low - 1e-2)), abs(at(high + 1e-2)))
+        jumps = differs & ((narrow > 0.5 * wide) & (narrow > 1e-8 * size)).any(axis=1)
+    points = between(sample, ends, high)
+    for row in np.flatnonzero(jumps)[:32]:
+        yield {node: column[row] for node, column in points.items()}
+
+
+def _can_compute(outputs: Sequence[Node], sample: Sample, fixed: Fixed) -> bool:
+    return all(x in sample or x in fixed for x in toposort(outputs) if is_unknown(x))
+
+
+def _compiled(outputs: list[Node], sample: Sample, fixed: Fixed) -> Callable[[Sample], list[Any]]:
+    program = Program([*sample, *fixed], outputs)
+    return lambda points: program(*[points[node] for node in sample], *fixed.values())

@@ -1,0 +1,189 @@
+"""`solve`: from a problem to a trained solution.
+
+The options give a model (model.py) and its loss (loss.py). The loop (train.py) then minimises that
+loss with each optimiser in turn, which is one *attempt*. If an attempt ends badly, the strategy
+(auto/strategy.py) may offer another. The parameters that did best in validation are returned.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from minipinn.arguments import suggesting_keywords
+from minipinn.backend import memory_errors_explained
+from minipinn.backend.threads import threads_for
+from minipinn.files import PathLike, locked
+from minipinn.optim.base import Optimizer, Status
+from minipinn.pinn.auto.strategy import Strategy
+from minipinn.pinn.causal import Causal
+from minipinn.pinn.hooks import sampling, stopping
+from minipinn.pinn.hooks import weighting as weights
+from minipinn.pinn.hooks.history import History
+from minipinn.pinn.hooks.progress import Bar, Progress, Watch
+from minipinn.pinn.hooks.sampling import Redraw
+from minipinn.pinn.hooks.validation import Validate
+from minipinn.pinn.hooks.weighting import Balancing
+from minipinn.pinn.io.checkpoint import Checkpoint
+from minipinn.pinn.options import Options
+from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.solution.solution import Solution, warn_if_doubtful
+from minipinn.pinn.train import Hook, TrainState, train
+
+DEFAULT_REDRAW = Redraw()
+RAN_ITS_COURSE = (Status.COMPLETED, Status.CONVERGED, Status.STAGNATED)
+
+
+@suggesting_keywords
+@memory_errors_explained()
+def solve(
+    problem: Problem,
+    *,
+    net: Any = None,
+    optimizer: Optimizer | Sequence[Optimizer] | None = None,
+    points: int | Mapping[str, int] | None = None,
+    redraw: Redraw | None = DEFAULT_REDRAW,
+    weighting: Causal | Balancing | Sequence[Causal | Balancing] | None = None,
+    derivatives: str = "auto",
+    scale: bool | str = True,
+    auto: bool = True,
+    keep: str = "best",
+    start: Solution | None = None,
+    checkpoint: PathLike | None = None,
+    callback: Callable[[Progress], Any] | None = None,
+    hooks: Sequence[Hook] = (),
+    seed: int = 0,
+    dtype: Any = "float64",
+    device: str = "cpu",
+    max_seconds: float | None = None,
+    progress: bool = True,
+) -> Solution:
+    """Train networks until they meet the problem's conditions. Every option has a default.
+
+    net          a network, or a dict with one for each field; by default a small tanh MLP
+    optimizer    one, or several in turn; by default Adam and then SSBroyden
+    points       the collocation points in the domain, with fewer on its faces; or a dict by
+                 condition
+    redraw       when and how to resample them; None keeps the first ones
+    weighting    `Causal`, and one of `GradNorm` and `NTK`
+    derivatives  "forward-over-reverse", "forward", or "auto" for whichever is cheaper
+    scale        whether to bring fields, unknowns and residuals to order one; "range" only
+                 maps each field's observations to [−1, 1]
+    auto         whether to adapt as training goes: stop early, start again, add points, and weight
+                 noisy data less. With False, the other options are followed exactly
+    keep         the parameters that did "best" on the validation points, or the "last"
+    start        an earlier solution, whose parameters to start from
+    checkpoint   a file to save to as training goes, and to resume from if it exists
+    callback     called after each step with a `Progress`; it may return True to stop
+    hooks        functions `hook(state, loss)` that return the next state, called before each step
+    device       "cpu" or "gpu"; it changes neither the precision nor the random draws
+    max_seconds  a limit on the time. Like Ctrl-C, it leaves a usable solution
+
+    A solution that has `warnings` raises a `SolutionWarning`.
+
+    >>> import minipinn as mp, numpy as np
+    >>> time = mp.Box(t=(0, 2))
+    >>> decay = mp.Problem(time, conditions={
+    ...     "ode": mp.Condition(time, lambda u, t: mp.d(u, t) + u),
+    ...     "initial": mp.Condition(time.face(t=0), lambda u: u - 1),
+    ... })
+    >>> solution = solve(decay, optimizer=mp.SSBroyden(steps=200), progress=False)
+    >>> solution.error({"u": lambda t: np.exp(-t)})["u"] < 1e-5
+    True
+    """
+    options = Options(
+        problem, net, optimizer, points, redraw, weighting, derivatives, scale, auto, keep, start,
+        callback, hooks, dtype, device, max_seconds,
+    )  # fmt: skip
+    with threads_for(options.model.size), ExitStack() as stack:
+        if checkpoint is not None:
+            stack.enter_context(locked(checkpoint))
+        solver = Solver(Strategy(options), seed, checkpoint, stack.enter_context(Bar(progress)))
+        solver.run(options.deadline)
+        solution = solver.finish()
+    warn_if_doubtful({"": solution})
+    return solution
+
+
+class Solver:
+    """The training of one seed. `state` is how far it has come, and has a `stop` at the end."""
+
+    def __init__(self, strategy: Strategy, seed: int, path: PathLike | None, bar: Bar) -> None:
+        self.strategy, self.options = strategy, strategy.options
+        self.validate = Validate(strategy.groups, seed, self.options.keep_last)
+        self.checkpoint = Checkpoint(path, self.options, strategy.unscaled, seed, self.solution)
+        saved = self.checkpoint.resume(strategy.evaluator.graph)
+        self.state, rows = saved or (strategy.first_state(seed, self.validate), None)
+        self.history = self.checkpoint.history = History(self.state, strategy.unscaled, rows)
+        self.watch = Watch(self.options, self.history, bar, self.solution)
+        strategy.evaluator.graph(self.state.scales)  # so that a faulty definition costs no training
+
+    def hooks(self, optimizer: Optimizer, deadline: float) -> list[Hook]:
+        """What happens before each step, in order. An entry that is None or False is left out."""
+        options, is_fixed = self.options, optimizer.needs_fixed_batch
+        balance = options.balancing and weights.Balance(options.balancing, optimizer)
+        hooks = [
+            # Take stock of the step just made.
+            self.history,  # records its losses, and stops if one is not finite
+            self.checkpoint,  # saves the state every few seconds
+            not is_fixed and balance,  # GradNorm or NTK, on the points of that step
+            self.validate.during(optimizer),  # measures the loss on points that never train
+            self.watch,  # shows progress, and stops if the user's callback says so
+            # Decide whether to go on.
+            stopping.OptimizerDone(optimizer, options.redraw),  # out of steps, or no way downhill
+            options.auto and is_fixed and stopping.EarlyStop(optimizer),  # solved, or on a plateau
+            options.auto
+            and self.strategy.give_up(optimizer, self.validate),  # for a better attempt
+            stopping.TimeLimit(deadline, options.max_seconds),
+            # Prepare the batch for the next step.
+            sampling.Resample(
+                options.redraw, optimizer, self.validate, self.strategy.max_doublings
+            ),
+            *options.hooks,  # the user's own
+            options.causal and weights.OrderInTime(optimizer),
+            is_fixed and (balance or (options.auto and weights.DownweightNoisyData(self.validate))),
+            weights.SetWeights(optimizer),  # wₖ is the user's weight, times the factors from above
+        ]
+        return [hook for hook in hooks if hook]
+
+    def run(self, deadline: float) -> None:
+        """Train through the optimisers, and through any further attempts, until the run is over."""
+        try:
+            while not self.state.stop:
+                loss = self.strategy.evaluator.loss(self.state.scales)
+                optimizer = self.options.optimizers[self.state.stage]
+                self.move_on(train(loss, optimizer, self.hooks(optimizer, deadline), self.state))
+        except KeyboardInterrupt:  # a second one, from here on, goes through
+            self.interrupt()
+        except Exception:
+            self.rescue()
+            raise
+
+    def move_on(self, state: TrainState) -> None:
+        """After a stop: the next optimiser if there is one; else another attempt; else the end."""
+        assert state.stop
+        stage, status = state.stage + 1, state.stop.status
+        if status in RAN_ITS_COURSE and stage < len(self.options.optimizers):
+            opt_state = self.options.optimizers[stage].init(state.theta)
+            self.state = state._replace(stage=stage, opt_state=opt_state, stop=None)
+        else:
+            self.state = self.strategy.next_attempt(state, self.validate) or state
+
+    def interrupt(self) -> None:
+        if not self.state.stop:
+            self.state = self.history.latest.stopped("interrupted by Ctrl-C", Status.INTERRUPTED)
+
+    def rescue(self) -> None:
+        """Save now, because an error is about to end the run."""
+        with suppress(Exception):  # the first error is the one to report
+            self.checkpoint.save()
+
+    def finish(self) -> Solution:
+        """The solution, which also goes into the checkpoint."""
+        state = self.history.close(self.state, self.strategy.evaluator.loss)
+        self.watch.show_last(state)
+        solution = self.solution(state)
+        self.checkpoint.save(solution)
+        return solution
+
+    def solution(self, state: TrainState) -> Solution:
+        return self.strategy.evaluator.solution(state, self.validate, self.history)

@@ -1,0 +1,216 @@
+"""What a printed solution says: each residual, beside the size of its terms, and any warnings."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minipinn.engine.tree import tree_leaves
+from minipinn.pinn.model import Scales
+from minipinn.pinn.random_features import FEATURES, RandomFeatures, coupled_sizes, rms
+from minipinn.regions.columns import Columns
+
+UNMET = 1e-3  # a residual this large, relative to its terms, has not been brought to zero
+NOISY = 0.2  # measurements are allowed their noise
+OVERFIT = 5  # times the training residual
+FLAT = 1e-4  # of a field's expected size
+
+Losses = Sequence[np.ndarray]  # of each component, scaled: the training and validation losses
+
+
+class Report(NamedTuple):
+    """Root-mean-square residuals by condition, in the user's units, and what looks wrong."""
+
+    training: dict[str, float]
+    validation: dict[str, float]
+    relative: dict[
+        str, float
+    ]  # validation, over the typical size of its terms; penalties have none
+    unmet: list[str]
+    warnings: list[str]
+    networks: dict[str, str]
+
+    def text(
+        self, fields: list[str], steps: int, reason: str, unknowns: Any, scales: Scales
+    ) -> str:
+        width = max(map(len, ["condition", *self.validation]))
+        lines = [
+            f"Solution for {', '.join(fields)} after {steps:,} steps ({reason})",
+            f"  {'condition':{width}}   training validation   relative",
+        ]
+        for name, validation in self.validation.items():
+            relative = f"{self.relative[name]:11.1e}" if name in self.relative else "    penalty"
+            lines.append(f"  {name:{width}}{self.training[name]:11.1e}{validation:11.1e}{relative}")
+        lines += [f"  {name} = {_number(value, 6)}" for name, value in unknowns.items()]
+        lines += [f"  network for {label}: {net}" for label, net in self.networks.items()]
+        if scales.sizes:
+            sizes = [
+                f"{name} ~ {_number(size, 3)}"
+                + (f" about {scales.offsets[name]:.6g}" if scales.offsets.get(name) else "")
+                for name, size in scales.sizes.items()
+            ]
+            divisors = [f"{name} / {_number(m, 3)}" for name, m in scales.residuals.items()]
+            lines.append(f"  scaling: {', '.join(sizes + divisors)}")
+        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+
+
+def _number(value: Any, digits: int) -> str:
+    numbers = [f"{x:.{digits}g}" for x in np.ravel(value)]
+    return numbers[0] if len(numbers) == 1 else f"({', '.join(numbers)})"
+
+
+def assess(
+    features: RandomFeatures,
+    names: list[str],
+    theta: np.ndarray,
+    losses: Losses,
+    latest: Losses,
+    jumps: set[str],
+) -> Report:
+    """Judge θ from its losses. Those of the latest parameters may say why it is no better."""
+    training, validation = losses
+    model, nudge = features.model, np.zeros(features.size)
+    values = features.fields(nudge, theta)
+    expected = {name: model.scales.sizes.get(name, 1.0) for name in values}
+    with np.errstate(all="ignore"):
+        residuals, jacobians = features.linearize(nudge, theta)
+        sensitivities = features.sensitivities(jacobians)
+        # A residual's terms are as large as its change would be, if the fields changed wholly.
+        sizes = _trained_sizes(features, theta, values, sensitivities, rms(residuals))
+        term_sizes = features.by_condition(np.sqrt(sensitivities**2 @ np.square(sizes)))
+
+        report = Report({}, {}, {}, [], [], model.describe_networks())
+        for name in model.problem.conditions:
+            own = np.array(names) == name
+            if name not in term_sizes:
+                report.training[name], report.validation[name] = (
+                    training[own].item(),
+                    validation[own].item(),
+                )
+                continue
+            divisors = np.array(model.scales.residuals.get(name, 1.0))
+            on_training, on_validation = (
+                np.sqrt(losses[own]) * divisors for losses in (training, validation)
+            )
+            report.training[name] = float(np.linalg.norm(on_training))
+            report.validation[name] = float(np.linalg.norm(on_validation))
+            report.relative[name] = float(
+                np.max(on_validation / [m or 1.0 for m in term_sizes[name]])
+            )
+
+    overfitted_later = {n for n, a, b in zip(names, *latest, strict=True) if b > OVERFIT**2 * a}
+    _warn_of_residuals(report, features, overfitted_later, jumps)
+    _warn_of_triviality(report, features, theta, expected)
+    if len(features.terms) == len(model.problem.conditions):  # a penalty could use any unknown
+        for name, column in zip(features.blocks, sensitivities.T, strict=True):
+            if name in model.problem.unknowns and not column.any():
+                report.warnings.append(f"no residual depends on {name}, so it was not learnt.")
+    return report
+
+
+def _trained_sizes(
+    features: RandomFeatures,
+    theta: np.ndarray,
+    values: Columns,
+    S: np.ndarray,
+    residuals: np.ndarray,
+) -> np.ndarray:
+    """The size of each field and unknown, as the trained solution has them.
+
+    A field's is its standard deviation. One that is rightly constant has none, so there is a floor:
+    a hundredth of its mean, or of the size at which it would matter beside the other terms. The
+    size chosen by scaling may be wrong, so it can only lower that floor, unless zero is right.
+    """
+    model, count = features.model, len(values)
+    unknowns = [np.abs(value).max() for value in model.unknowns(model.params(theta)).values()]
+    sizes = np.array([*(column.std() for column in values.values()), *unknowns], float)
+    chosen = np.array([model.scales.sizes.get(name, 1.0) for name in values])
+    level = np.maximum(
+        [abs(column.mean()) for column in values.values()], coupled_sizes(S, sizes)[:count]
+    )
+    if np.any(sizes[:count] < 0.01 * chosen):
+        zero_is_worse = _residuals_at_zero(features, theta) > 0.1 * residuals
+        level = np.where(zero_is_worse @ S[:, :count] > 0, level, chosen)
+    sizes[:count] = np.maximum(sizes[:count], 0.01 * np.minimum(level, chosen))
+    return sizes
+
+
+def _residuals_at_zero(features: RandomFeatures, theta: np.ndarray) -> np.ndarray:
+    """The size of each residual for fields of zero, with the unknowns that θ holds."""
+    unknowns = features.model.unknowns(features.model.params(theta))
+    residuals = features.linearize(features.constants(unknowns))[0]
+    return np.nan_to_num([np.sqrt(np.mean(r**2)) for r in residuals], nan=np.inf)
+
+
+def _warn_of_triviality(
+    report: Report, features: RandomFeatures, theta: np.ndarray, expected: dict[str, float]
+) -> None:
+    """Judge what the conditions speak of, which under a hard constraint is not the raw field."""
+    known = features.model.problem._names
+    asked = dict.fromkeys(name for term in features.terms.values() for name in term.asks())
+    names = [n for n in asked if known.reached([n]) & expected.keys() and known.is_everywhere(n)]
+    # Beside each value, how far it would move if the fields changed by their expected sizes.
+    nudge = np.zeros(features.size)
+    for name, size in expected.items():
+        nudge[features.blocks[name]] = np.random.default_rng(0).normal(0, 1e-3 * size, FEATURES)
+    now, moved = (tree_leaves(features.fields(c, theta, names)) for c in (0 * nudge, nudge))
+    with np.errstate(all="ignore"):
+        pairs = [(a, 1e3 * np.sqrt(np.mean((b - a) ** 2))) for a, b in zip(now, moved, strict=True)]
+        small = all(np.abs(values).max() < 0.1 * reach for values, reach in pairs)
+        flat = all(values.std() < FLAT * reach for values, reach in pairs)
+    if small and not _residuals_at_zero(features, theta).any():
+        report.warnings.append(
+            "this is the trivial solution: zero satisfies every condition. Add one that rules "
+            "it out, such as a nonzero value at a point."
+        )
+    elif flat:
+        is_regression = all(term.is_measured for term in features.terms.values())
+        report.warnings.append(
+            f"the solution is constant, at {_number([values.mean() for values in now], 3)}, and "
+            "may be trivial. "
+            + (
+                "Is the right column fitted?"
+                if is_regression
+                else "Is a source, or an initial or boundary value, missing?"
+            )
+        )
+
+
+def _warn_of_residuals(
+    report: Report, features: RandomFeatures, overfitted_later: set[str], jumps: set[str]
+) -> None:
+    used = {n: size for n, size in report.relative.items() if features.terms[n].weight != 0}
+    measured = [name for name in used if features.terms[name].is_measured]
+    # Noise in the measurements pulls the other conditions off zero too.
+    noise = min(max([report.relative[name] for name in measured], default=0.0), NOISY)
+    for name, relative in used.items():
+        is_met = relative <= (NOISY if name in measured else max(UNMET, noise))
+        if relative > 1e-5 and report.validation[name] > OVERFIT * report.training[name]:
+            report.warnings.append(
+                f"{name!r} is overfitted to its points: its residual is "
+                f"{report.validation[name]:.1e} on validation points, against "
+                f"{report.training[name]:.1e}. Use more points."
+            )
+        elif name in overfitted_later and not is_met:
+            report.warnings.append(
+                f"{name!r} is overfitted by the last parameters, so earlier ones were kept. Use "
+                "more points."
+            )
+        if not is_met:
+            report.unmet.append(name)
+            cure = "Train for longer or with a larger network, or check that the conditions agree."
+            cure += " If the loss is level, this may be a false minimum: give it more time, and"
+            cure += " end with SSBroyden, so that solve tries other starts."
+            cure += " If the measurements are noisy, give them less weight." if measured else ""
+            if len(measured) == len(used):  # a regression, with no equation to disagree with
+                cure = "Unless that is noise, add an input, or train longer or a larger network."
+            report.warnings.append(
+                f"{name!r} is not met: its residual is {relative:.1e} of the size of its terms. "
+                + cure
+            )
+        elif name in jumps:
+            report.unmet.append(name)
+            report.warnings.append(
+                f"{name!r} is not met at the boundary, where the solution jumps. Check that the "
+                "conditions agree, or use more points if there is a thin layer there."
+            )

@@ -1,0 +1,1 @@
+"""What `solve` decides by itself: `scaling`, from a `coarse` solve, and the `strategy`."""

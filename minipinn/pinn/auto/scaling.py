@@ -1,0 +1,200 @@
+"""Automatic scaling: solve the problem coarsely, then read off how large everything is.
+
+Training stalls unless each field is multiplied by its typical size and each residual is divided
+by the typical size of its terms. Weights alone cure neither.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minipinn.pinn.auto.coarse import GOOD_FIT, coarse_solve
+from minipinn.pinn.auto.marching import march
+from minipinn.pinn.model import Model, Scales
+from minipinn.pinn.random_features import RandomFeatures, coupled_sizes, rms, spread
+from minipinn.regions.columns import Columns
+
+FAR = 20  # a size that is out by this factor is chosen again
+
+
+class Estimate(NamedTuple):
+    """What the coarse solution says."""
+
+    scales: Scales
+    unknowns: Columns  # where to start them
+    table: Columns | None = None  # of coordinates and fields, if it is a good one
+    marched: bool = False
+
+
+@np.errstate(all="ignore")
+def estimate(features: RandomFeatures) -> Estimate:
+    problem = features.model.problem
+    misfit, c = coarse_solve(features)
+    marched = march(features) if misfit > 0.1 * GOOD_FIT else None
+    if marched:
+        c = features.fitted_to(marched)
+    table = marched or features.inside | features.fields(c)
+    values = {name: _trusted_values(features, name, table[name]) for name in problem.fields}
+    offsets = {name: float(np.nan_to_num(column.mean())) for name, column in values.items()}
+    sizes: dict[str, Any] = {name: spread(column) for name, column in values.items()}
+    if not marched and (from_data := _in_place_of_a_runaway(features, c, sizes)):
+        offsets, sizes = from_data
+        misfit, c = np.inf, features.constants(offsets | problem.unknowns)
+
+    starts = {}
+    for name, guess in problem.unknowns.items():
+        found = c[features.blocks[name]].reshape(guess.shape)
+        # The user's guess stands, unless a believable fit puts it out by an order of magnitude.
+        far = ~(abs(np.log10(found / guess)) < 1) & (misfit < 10 * GOOD_FIT)
+        starts[name] = np.where(far, found, guess)
+        c[features.blocks[name]] = starts[name]
+    S = features.sensitivities(features.linearize(c)[1])
+    sizes |= _sizes_of_unknowns(S, sizes, starts)
+    scales = Scales(offsets, sizes, residual_sizes(features, S, sizes))
+    return Estimate(scales, starts, table if marched or misfit < GOOD_FIT else None, bool(marched))
+
+
+def _in_place_of_a_runaway(
+    features: RandomFeatures, c: np.ndarray, sizes: dict[str, float]
+) -> tuple[dict[str, float], dict[str, float]] | None:
+    """Offsets and sizes from the given data, if the coarse solution has swollen far beyond them.
+
+    Swelling makes its misfit look small. It shows in a condition that a constant meets better.
+    """
+    unknowns = features.model.problem.unknowns
+    residuals, jacobians = features.linearize(features.constants(unknowns))
+    S, levels = features.sensitivities(jacobians), {}
+    for j, name in enumerate(sizes):  # the constant that best meets the field's own conditions
+        own = [i for i, row in enumerate(S[:, : len(sizes)]) if row[j] and row.sum() == row[j]]
+        pairs = [
+            (residuals[i] / S[i, j], jacobians[i][:, features.blocks[name].start] / S[i, j])
+            for i in own
+        ]
+        top, bottom = sum(np.mean(r * J) for r, J in pairs), sum(np.mean(J * J) for _, J in pairs)
+        levels[name] = float(np.nan_to_num(-np.divide(top, bottom), posinf=0.0, neginf=0.0))
+    given, at_levels = _data_sizes(features, levels | unknowns, np.zeros(len(sizes)))
+    is_worse = (at_levels > 0) & (rms(features.linearize(c)[0]) > at_levels)
+    if is_worse.any() and np.any((given > 0) & (np.array([*sizes.values()]) > FAR * given)):
+        return levels, {
+            name: float(size or sizes[name]) for name, size in zip(sizes, given, strict=True)
+        }
+    return None
+
+
+def _data_sizes(
+    features: RandomFeatures, levels: dict[str, Any], least: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How far each field must move from a constant level; and each residual at those levels.
+
+    That residual is the given data: a source, or an initial or boundary value.
+    """
+    residuals, jacobians = features.linearize(features.constants(levels))
+    is_used = np.array([features.terms[name].weight != 0 for name in features.names])
+    S, data = features.sensitivities(jacobians)[:, : len(least)], rms(residuals) * is_used
+    needed = np.where(S * data[:, None] > 0, data[:, None] / S, np.nan)
+    is_alone = np.count_nonzero(S, axis=1, keepdims=True) == 1
+    alone = np.fmax.reduce(np.where(is_alone, needed, np.nan), initial=0.0)
+    shared = np.nan_to_num(np.fmin.reduce(np.where(is_alone, np.nan, needed), initial=np.nan))
+    sizes = np.maximum(np.where(alone > 0, alone, shared), least)
+    return np.maximum(sizes, coupled_sizes(S, sizes)), data
+
+
+@np.errstate(all="ignore")
+def corrected(features: RandomFeatures, theta: np.ndarray) -> Scales | None:
+    """New scales, if a trained field and its given data are far from the size chosen for it."""
+    model, unchanged = features.model, np.zeros(features.size)
+    values = features.fields(unchanged, theta)
+    chosen = np.array([model.scales.sizes.get(name, 1.0) for name in values])
+    found = np.array([column.std() for column in values.values()])
+    is_far = lambda sizes: (sizes > 0) & ((chosen > FAR * sizes) | (found > FAR * chosen))
+    if not is_far(found).any():
+        return None
+    means = {name: float(column.mean()) for name, column in values.items()}
+    # The data keeps the size up where training has yet to leave a flat start.
+    sizes, data = _data_sizes(features, means | model.unknowns(model.params(theta)), found)
+    if not (data.any() and is_far(sizes).any() and np.isfinite(sizes).all()):
+        return None
+    far = {
+        name: float(s)
+        for name, s, is_new in zip(values, sizes, is_far(sizes), strict=True)
+        if is_new
+    }
+    offsets, new = (
+        model.scales.offsets | {name: means[name] for name in far},
+        model.scales.sizes | far,
+    )
+    S = features.sensitivities(features.linearize(unchanged, theta)[1])
+    return Scales(offsets, new, residual_sizes(features, S, new))
+
+
+def observed_ranges(features: RandomFeatures) -> Estimate:
+    """The classical scaling of labels: each field's observations, and misfits, span [−1, 1]."""
+    problem, scales = features.model.problem, Scales({}, {}, {})
+    for name in problem.fields:
+        if len(values := _measurements(features, name)):
+            scales.offsets[name] = float(values.max() + values.min()) / 2
+            scales.sizes[name] = float(np.ptp(values)) / 2 or 1.0
+    if not scales.sizes:
+        raise ValueError(
+            'scale="range" needs Observations of a field, from which to take its range'
+        )
+    for name, term in features.terms.items():
+        if term.is_measured:
+            scales.residuals[name] = [scales.sizes.get(each, 1.0) for each in term.asks()]
+    return Estimate(scales, problem.unknowns)
+
+
+@np.errstate(all="ignore")
+def for_a_warm_start(model: Model, theta: np.ndarray, table: Columns | None) -> Scales:
+    """The earlier solution's scales, which the model has, with new sizes for the residuals.
+
+    A field keeps its scale, unless a good coarse solution differs from it a hundredfold. Then the
+    start is stretched to match, so that it still lends its shape.
+    """
+    offsets, sizes = dict(model.scales.offsets), dict(model.scales.sizes)
+    features = RandomFeatures(model)
+    unchanged = np.zeros(features.size)
+    for name, values in features.fields(unchanged, theta).items():
+        stretch = spread(table[name]) / spread(values) if table else 1.0
+        if table and not 0.01 < stretch < 100:
+            shift = offsets.get(name, 0.0) - values.mean()
+            offsets[name] = float(table[name].mean() + stretch * shift)
+            sizes[name] = stretch * sizes.get(name, 1.0)
+    features = RandomFeatures(model.rescaled(Scales(offsets, sizes, {})))
+    S = features.sensitivities(features.linearize(unchanged, theta)[1])
+    return Scales(offsets, sizes, residual_sizes(features, S, sizes))
+
+
+def residual_sizes(
+    features: RandomFeatures, S: np.ndarray, sizes: dict[str, Any]
+) -> dict[str, list[float]]:
+    """mᵢ = √(Σⱼ sⱼ² Sᵢⱼ²), which is how much residual i changes when the fields change wholly."""
+    m = np.sqrt(S**2 @ np.square([np.max(sizes.get(name, 1.0)) for name in features.blocks]))
+    return features.by_condition(np.where((m > 0) & np.isfinite(m), m, 1.0))
+
+
+def _measurements(features: RandomFeatures, name: str) -> np.ndarray:
+    tables = [term.measurements() for term in features.terms.values() if term.weight != 0]
+    return np.concatenate([[], *(table[name][name] for table in tables if name in table)])
+
+
+def _trusted_values(features: RandomFeatures, name: str, coarse: np.ndarray) -> np.ndarray:
+    """The coarse values; or the measurements, if a fit to sparse noisy ones has swung wildly."""
+    measured = _measurements(features, name)
+    if len(measured) >= 5 and measured.std() > 0 and not 0.3 < coarse.std() / measured.std() < 3:
+        return measured
+    return coarse
+
+
+def _sizes_of_unknowns(
+    S: np.ndarray, fields: dict[str, float], starts: dict[str, np.ndarray]
+) -> dict[str, Any]:
+    """An unknown's size is its starting value; for zero, the size at which it would matter."""
+    from_fields = np.sqrt(S[:, : len(fields)] ** 2 @ np.square(list(fields.values())))
+    sizes = {}
+    for column, (name, start) in zip(S.T[len(fields) :], starts.items(), strict=True):
+        matters = min(
+            (m / s for m, s in zip(from_fields, column, strict=True) if m * s > 0), default=1.0
+        )
+        sizes[name] = np.where(abs(start) > 1e-3 * matters, abs(start), matters)[()]
+    return sizes

@@ -1,0 +1,95 @@
+"""From a state of training to what the user is handed: a report, and a solution."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minipinn.engine.tree import tree_map
+from minipinn.optim.base import Status, Stop
+from minipinn.pinn.assess.jumps import jumps_at_the_boundary
+from minipinn.pinn.assess.report import Report, assess
+from minipinn.pinn.hooks.history import History
+from minipinn.pinn.hooks.validation import Best, Validate, is_validated
+from minipinn.pinn.loss import Loss
+from minipinn.pinn.model import Scales
+from minipinn.pinn.random_features import RandomFeatures
+from minipinn.pinn.solution.exported import ExportedGraph
+from minipinn.pinn.solution.solution import Solution
+from minipinn.pinn.train import TrainState
+from minipinn.regions import NORMAL
+from minipinn.regions.columns import Columns
+from minipinn.storage.fingerprints import fingerprint
+
+
+class Evaluator:
+    """Compiled programs hold their scales, so it keeps a set for each choice of those."""
+
+    def __init__(self, unscaled: Loss, net: Any) -> None:
+        self.unscaled, self.net = unscaled, net
+        self._made: dict[tuple[str, str], Any] = {}
+
+    def loss(self, scales: Scales) -> Loss:
+        return self._once("loss", scales, lambda: self.unscaled.rescaled(scales))
+
+    def features(self, scales: Scales) -> RandomFeatures:
+        return self._once("features", scales, lambda: RandomFeatures(self.loss(scales).model))
+
+    def graph(self, scales: Scales) -> ExportedGraph:
+        return self._once("graph", scales, lambda: ExportedGraph.of(self.loss(scales).model))
+
+    def _once(self, kind: str, scales: Scales, make: Callable[[], Any]) -> Any:
+        if (key := (kind, fingerprint(scales))) not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def report(self, state: TrainState, validate: Validate) -> Report:
+        """The report on the best parameters so far."""
+        now = self.loss(state.scales)
+        best: Best = (state if is_validated(state) else validate(state, now)).hook_state["best"]
+        loss, points = self.loss(best["scales"]), validate.points
+        latest = [now.losses(state.theta, each) for each in (state.batch.points or points, points)]
+        jumps = jumps_at_the_boundary(loss, best["theta"], points, best["val_losses"])
+        theta, losses = (
+            loss.backend.fetch(best["theta"]),
+            [best["train_losses"], best["val_losses"]],
+        )
+        return assess(self.features(best["scales"]), loss.names, theta, losses, latest, jumps)
+
+    def solution(self, state: TrainState, validate: Validate, history: History) -> Solution:
+        state = validate(state, self.loss(state.scales))
+        best: Best = state.hook_state["best"]
+        loss = self.loss(best["scales"])
+        model, theta = loss.model, np.array(loss.backend.fetch(best["theta"]))
+        params, problem, terms = model.params(theta), model.problem, model.problem._terms
+        groups = {", ".join(group.terms): group for group in loss.groups if state.batch.points}
+        measurements: dict[str, list[Columns]] = {}
+        for term in terms.values():
+            for name, table in term.measurements().items():
+                measurements.setdefault(name, []).append(table)
+        status, reason = state.stop or Stop(Status.TRAINING, "still training")
+        return Solution(
+            params=params["networks"],
+            unknowns=tree_map(lambda c: c if c.ndim else float(c), model.unknowns(params)),
+            history=history.as_dict(state.step),
+            stop_reason=reason,
+            status=status,
+            _domain=problem.domain,
+            _fields=list(problem.fields),
+            _graph=self.graph(best["scales"]),
+            _theta=theta,
+            _scales=model.scales,
+            _report=self.report(state, validate),
+            _points={label: _users_own(state.batch.points[g.label]) for label, g in groups.items()},
+            _tables=[label for label, group in groups.items() if group.region._has_table],
+            _interior=[name for name, term in terms.items() if term.region == problem.domain],
+            _measurements=measurements,
+            _rows=min(4096, 4 * min(group.rows for group in loss.groups)),
+            _asked=sorted({name for term in terms.values() for name in term.asks()}),
+            _net=self.net,
+        )
+
+
+def _users_own(columns: Columns) -> Columns:
+    """The columns without those that we added, whose names no function could ask for."""
+    return {name: c for name, c in columns.items() if name.removeprefix(NORMAL).isidentifier()}

@@ -1,0 +1,125 @@
+"""Watching a run: the progress bar, and the user's callback."""
+
+import sys
+from collections.abc import Callable
+from time import monotonic
+from typing import Any, Self
+
+import numpy as np
+from tqdm import tqdm
+
+from minipinn.errors import printable
+from minipinn.optim.base import Status
+from minipinn.optim.custom import name_of
+from minipinn.pinn.hooks.history import History
+from minipinn.pinn.loss import Loss
+from minipinn.pinn.options import Options
+from minipinn.pinn.solution.solution import Solution
+from minipinn.pinn.train import TrainState
+
+
+class Progress:
+    """What `callback` receives after each step. It may return True to stop training.
+
+    step, seconds       how far training has come
+    seed                of the run, which tells those of `solve_many` apart
+    losses, unknowns    by name, as in the history
+    solution            the solution at this step's parameters, built when asked for
+    """
+
+    def __init__(self, state: TrainState, watch: "Watch") -> None:
+        self.step, self.seed, self.seconds = (
+            state.step,
+            state.seed,
+            monotonic() - watch.options.started,
+        )
+        self._state, self._watch = state, watch
+
+    @property
+    def losses(self) -> dict[str, float]:
+        return {name: float(row[0]) for name, row in self._watch.history.last_row()["loss"].items()}
+
+    @property
+    def unknowns(self) -> dict[str, Any]:
+        return {name: row[0] for name, row in self._watch.history.last_row()["unknowns"].items()}
+
+    @property
+    def solution(self) -> Solution:
+        return self._watch.solution(self._state.storing(best=None))
+
+
+class Bar:
+    """One line of plain text on standard output, which terminals and notebooks both redraw."""
+
+    def __init__(self, shown: bool, seeds: int = 1) -> None:
+        is_watched = sys.stdout.isatty() or "ipykernel" in sys.modules
+        self._pause = 0.2 if is_watched else 10.0  # a log file keeps every redraw
+        self._due, self._shown, self._seeds = 0.0, shown, seeds
+        self._done: dict[int, float] = {}  # the share of its steps that each seed has taken
+        self._finished = 0
+        self._line: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._line is not None:
+            self._line.close()
+
+    def is_due(self) -> bool:
+        return monotonic() >= self._due
+
+    def show(self, progress: Progress, options: Options, is_last: bool = False) -> None:
+        if not self._shown:
+            return
+        state, steps = progress._state, [optimizer.steps for optimizer in options.optimizers]
+        taken = (sum(steps[: state.stage]) + state.opt_state.step) / max(sum(steps), 1)
+        is_over = state.stop and state.stop.status is not Status.INTERRUPTED
+        self._done[id(progress._watch)] = 1.0 if is_over else taken
+        self._finished += is_last
+        if not self.is_due() and self._finished < self._seeds:
+            return
+        if self._line is None:
+            form = "{percentage:3.0f}%|{bar:10}| {elapsed} {desc}"
+            self._line = tqdm(total=1.0, bar_format=form, file=sys.stdout)
+        label = (
+            name_of(options.optimizers[state.stage]) if self._seeds == 1 else f"seed {state.seed},"
+        )
+        label = f"attempt {state.attempt + 1}, {label}" if state.attempt else label
+        values = [f"{name}={loss:.1e}" for name, loss in progress.losses.items()]
+        values += [f"{name}={c:.5g}" for name, c in progress.unknowns.items() if not c.ndim]
+        spent = progress.seconds / max(options.max_seconds, 1e-9)
+        self._line.n = min(max(sum(self._done.values()) / self._seeds, spent), 1.0)
+        self._line.set_description_str(printable(f"{label} step {state.step}: {' '.join(values)}"))
+        self._due = monotonic() + self._pause
+
+
+class Watch:
+    """The hook that updates the bar and calls the callback, once after each step."""
+
+    def __init__(
+        self,
+        options: Options,
+        history: History,
+        bar: Bar,
+        solution: Callable[[TrainState], Solution],
+    ) -> None:
+        self.options, self.history, self.bar, self.solution = options, history, bar, solution
+        self._seen = history.latest.step
+
+    def __call__(self, state: TrainState, loss: Loss) -> TrainState:
+        if state.step == self._seen:
+            return state
+        self._seen, progress = state.step, Progress(state, self)
+        self.bar.show(progress, self.options)
+        answer = self.options.callback and self.options.callback(progress)
+        # Only True stops it: a callback such as `lambda p: log.write(...)` returns a number.
+        if isinstance(answer, bool | np.bool_) and answer:
+            return state.stopped("stopped by the callback")
+        return state
+
+    def next_due(self, state: TrainState) -> int:
+        return state.step + 1 if self.options.callback else sys.maxsize
+
+    def show_last(self, state: TrainState) -> None:
+        self.bar.show(Progress(state, self), self.options, is_last=True)

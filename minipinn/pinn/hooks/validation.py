@@ -1,0 +1,101 @@
+"""Validation: the loss on points that training never sees, and the θ that has done best there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+
+from minipinn.arguments import require_whole
+from minipinn.backend import Array
+from minipinn.optim.base import Optimizer
+from minipinn.pinn.groups import Group
+from minipinn.pinn.hooks import Occasional, next_multiple
+from minipinn.pinn.loss import Loss
+from minipinn.pinn.model import Scales
+from minipinn.pinn.train import Hook, TrainState
+from minipinn.regions.columns import Columns
+
+
+class Best(TypedDict):
+    theta: Array
+    scales: Scales  # of the attempt that found it
+    val_losses: np.ndarray  # of each component, unweighted
+    train_losses: np.ndarray
+
+
+class Validate:
+    """It keeps "best", and "val_history": the validation loss at each validation of this attempt.
+
+    With `keep_last`, the latest parameters always count as the best.
+    """
+
+    def __init__(self, groups: Sequence[Group], seed: int, keep_last: bool = False) -> None:
+        require_whole("seed", seed, least=0)
+        rng, self.keep_last = np.random.default_rng([seed, 0]), keep_last
+        self.points = {group.label: _validation_points(group, rng) for group in groups}
+
+    def __call__(self, state: TrainState, loss: Loss) -> TrainState:
+        weights = term_weights(state, loss)
+        total = lambda each: float(weights @ each) if np.isfinite(each).all() else np.inf
+        losses, best = loss.losses(state.theta, self.points), state.hook_state.get("best")
+        if best is None or self.keep_last or total(losses) <= total(_converted(best, loss)):
+            train_losses = loss.losses(state.theta, state.batch.points or self.points)
+            best = Best(
+                theta=state.theta, scales=state.scales, val_losses=losses, train_losses=train_losses
+            )
+        history = (*state.hook_state.get("val_history", ()), total(losses))
+        return state.storing(best=best, val_history=history, validated_at=state.step)
+
+    def during(self, optimizer: Optimizer) -> Hook:
+        return _Periodic(self, optimizer)
+
+
+@dataclass
+class _Periodic(Occasional):
+    """Validates every `steps_per_batch` steps, and when the optimiser has finished."""
+
+    validate: Validate
+    optimizer: Optimizer
+
+    def __call__(self, state: TrainState, loss: Loss) -> TrainState:
+        optimizer, progress = self.optimizer, state.opt_state
+        is_wanted = optimizer.needs_fixed_batch or not self.validate.keep_last
+        is_due = is_wanted and progress.step and state.step % optimizer.steps_per_batch == 0
+        if is_due or progress.stop or progress.step >= optimizer.steps:
+            return state if is_validated(state) else self.validate(state, loss)
+        return state
+
+    def next_due(self, state: TrainState) -> int:
+        return next_multiple(self.optimizer.steps_per_batch, state)
+
+
+def is_validated(state: TrainState) -> bool:
+    return state.hook_state.get("validated_at") == state.step
+
+
+def term_weights(state: TrainState, loss: Loss) -> np.ndarray:
+    """The user's weight of each component at this step, lowered for data that has proved noisy."""
+    data_weight = state.hook_state.get("data_weight", 1.0)
+    return np.array(
+        [(data_weight if t.is_measured else 1.0) * t.weight_at(state.step) for t in loss.terms]
+    )
+
+
+def _converted(best: Best, loss: Loss) -> np.ndarray:
+    """Its validation losses as the present attempt would measure them, if that has other scales."""
+    old, new = (
+        np.concatenate([group.divisors(scales.residuals) for group in loss.groups])
+        for scales in (best["scales"], loss.model.scales)
+    )
+    return best["val_losses"] * (old / new) ** 2
+
+
+def _validation_points(group: Group, rng: np.random.Generator) -> Columns:
+    """A table that holds no rows out can offer only those that training sees too."""
+    if not group.is_squared:  # a penalty's value may depend on the size of its batch
+        return group.region.sample(group.count, rng)
+    region = group.terms[group.label].validation_region
+    return region.sample(
+        min(region.size or 8192, max(8 * group.count, 4096 * group.is_batched)), rng
+    )

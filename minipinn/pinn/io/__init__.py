@@ -1,0 +1,1 @@
+"""Checkpoints, and `load`. The format itself is in `minipinn/storage`."""

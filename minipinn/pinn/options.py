@@ -1,0 +1,111 @@
+"""The options of `solve`, checked, and with their defaults filled in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from minipinn.arguments import require_choice, require_positive
+from minipinn.backend import backend_named
+from minipinn.engine.derivative import MODES
+from minipinn.errors import warn
+from minipinn.optim import LBFGS, Adam, SSBroyden
+from minipinn.optim.base import Optimizer
+from minipinn.optim.custom import as_optimizer
+from minipinn.pinn.causal import Causal
+from minipinn.pinn.hooks.sampling import Redraw, point_counts
+from minipinn.pinn.hooks.weighting import Balancing
+from minipinn.pinn.model import Model
+from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.solution.solution import Solution
+from minipinn.pinn.train import Hook
+from minipinn.spelling import suggest
+
+MAX_DENSE_PARAMETERS = 5000  # beyond this, SSBroyden's matrix costs more than it gains
+
+
+class Options:
+    """Those that all the seeds of a run share. Each sets its own thing, and nothing else."""
+
+    def __init__(
+        self, problem: Problem, net: Any, optimizer: Any, points: int | Mapping[str, int] | None,
+        redraw: Redraw | None, weighting: Any, derivatives: str, scale: bool | str, auto: bool,
+        keep: str, start: Solution | None, callback: Callable[..., Any] | None,
+        hooks: Sequence[Hook], dtype: Any, device: str, max_seconds: float | None,
+    ) -> None:  # fmt: skip
+        self.started = monotonic()
+        if not isinstance(problem, Problem):
+            raise TypeError(f"solve takes a Problem, not {problem!r:.40}")
+        require_choice("derivatives", derivatives, ("auto", *MODES))
+        require_choice("dtype", getattr(dtype, "__name__", str(dtype)), ("float32", "float64"))
+        require_choice("keep", keep, ("best", "last"))
+        if isinstance(scale, str):
+            require_choice("scale", scale, ("range",))
+        if max_seconds not in (None, np.inf):
+            require_positive("max_seconds", max_seconds, or_zero=True)
+        _require_kind("redraw", redraw or None, Redraw, "Redraw(every=250)")
+        _require_kind("start", start, Solution, "an earlier solution, or load(path)")
+        _require_kind("callback", callback, Callable, "a function of one argument")
+        _require_kind("auto", auto, bool | np.bool_, "True or False")
+        for hook in _listed(hooks):
+            _require_kind("each hook", hook, Callable, "a function of the state and the loss")
+        problem._refuse_silent_faults()
+
+        self.points, self.counts, self.redraw = (
+            points,
+            point_counts(problem, points),
+            redraw or None,
+        )
+        self.causal, self.balancing = _weightings(problem, weighting)
+        self.derivatives, self.backend = derivatives, backend_named(device)
+        self.scale, self.auto = scale if scale == "range" else bool(scale), bool(auto)
+        self.keep_last, self.start = keep == "last", start
+        self.callback, self.hooks = callback, _listed(hooks)
+        self.max_seconds = np.inf if max_seconds is None else max_seconds
+        self.deadline = self.started + self.max_seconds
+        self.net = start._net if start and net is None else net
+        self.model = Model.of(problem, self.net, dtype)
+        self.optimizers = _optimizers(optimizer, self.model, max_seconds is not None)
+        # Adam would only disturb a θ that is near a solution. But a user's own optimisers all run.
+        self.stage_near_a_solution = 1 if optimizer is None else 0
+        for name, (centre, half) in problem.domain.scales.items():
+            if np.any(np.finfo(self.model.dtype).eps * abs(centre) > 1e-4 * half):
+                warn(
+                    f"{name} varies too little, beside its size, for {self.model.dtype} to "
+                    "resolve; measure it from the start of its range, or use float64"
+                )
+
+
+def _require_kind(name: str, value: Any, kind: Any, example: str) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise TypeError(f"{name} must be {example}, not {value!r:.40}")
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _weightings(problem: Problem, weighting: Any) -> tuple[Causal | None, Balancing | None]:
+    rules = _listed(weighting)
+    causal = [rule for rule in rules if isinstance(rule, Causal)]
+    balancing = [rule for rule in rules if isinstance(rule, Balancing)]
+    if len(causal) > 1 or len(balancing) > 1 or len(causal + balancing) < len(rules):
+        raise ValueError(
+            f"weighting takes Causal(...) and one of GradNorm() and NTK(), not {rules}"
+        )
+    scalars = [name for name, shape in problem.domain.coordinates.items() if not shape]
+    if causal and (name := causal[0].coordinate) not in scalars:
+        raise ValueError(f"Causal: no coordinate {name!r}. {suggest(name, scalars)}")
+    return next(iter(causal), None), next(iter(balancing), None)
+
+
+def _optimizers(given: Any, model: Model, is_timed: bool) -> list[Optimizer]:
+    if given is None:
+        steps = 10**9 if is_timed else 5000
+        second = SSBroyden(steps) if model.size <= MAX_DENSE_PARAMETERS else LBFGS(steps)
+        return [Adam(200, learning_rate=3e-3), second]
+    optimizers = [as_optimizer(each) for each in _listed(given) or [given]]
+    for optimizer in optimizers:
+        optimizer.init(np.zeros(model.size, model.dtype))  # refuse now what would fail later
+    return optimizers

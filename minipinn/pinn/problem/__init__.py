@@ -1,0 +1,1 @@
+"""Posing a problem. Start at `problem.py`."""

@@ -1,0 +1,131 @@
+"""The names that a user's function may ask for, and their traced values on a batch of points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from minipinn.arguments import call_by_name
+from minipinn.backend import Array
+from minipinn.engine import primitives as p
+from minipinn.engine.derivative import Direction, derivatives_taken
+from minipinn.engine.families import cast
+from minipinn.engine.graph import Node, as_node, placeholder, toposort
+from minipinn.engine.values import variables
+from minipinn.regions import NORMAL, Region
+from minipinn.regions.columns import Columns, Shapes
+from minipinn.spelling import suggest
+
+Formulas: TypeAlias = Mapping[str, Callable[["Scope"], Any]]  # how to compute each name
+Bounds: TypeAlias = Mapping[str, tuple[Array, Array]]
+
+WITH_NORMAL = "a boundary's points bring theirs, as in evaluate(f, **edge.sample(100))"
+
+current: ContextVar[Scope | None] = ContextVar("scope", default=None)
+
+
+class Scope:
+    """Each name is computed when first asked for, and once."""
+
+    def __init__(self, coordinates: Shapes, columns: dict[str, Node], formulas: Formulas) -> None:
+        self.coordinates = {name: columns[name] for name in coordinates}
+        self.formulas = formulas
+        self.values: dict[str, Any] = dict(columns)
+        self.hidden: dict[Array, Callable[[], list[Array]]] = {}  # each field's hidden layers
+        self.absent: dict[Node, str] = {}  # stand-ins for coordinates that the points lack
+        self.moved: list[tuple[Node, Node]] = []  # each result of `at`, and the coordinate it moved
+        self.derivatives: list[tuple[Node, Node, int]] = []  # the arguments of each `d`
+        self.gain: Node | None = None  # in a trial trace, for `amplified_outside`
+        first = next(iter(columns.values()))
+        self.count, self.dtype = len(first), first.dtype
+        normal = {n.removeprefix(NORMAL): c for n, c in columns.items() if n.startswith(NORMAL)}
+        if normal:
+            self.values["normal"] = Direction(normal, self.coordinates)
+
+    def __getitem__(self, name: str) -> Any:
+        value = self.values.get(name)
+        # Each function gets its own array, in effect, even if an earlier one changed it in place.
+        if name not in self.values or (isinstance(value, Node) and value.is_overwritten):
+            if name == "normal":
+                raise ValueError(f"`normal` exists only on the boundary of a region; {WITH_NORMAL}")
+            if name not in self.formulas:
+                known = [n for n in {**self.values, **self.formulas} if n.isidentifier()]
+                raise ValueError(f"unknown name {name!r}. {suggest(name, known)}")
+            self.values[name] = self.formulas[name](self)
+        return self.values[name]
+
+    def call(self, function: Callable[..., Any]) -> Any:
+        try:
+            result = call_by_name(function, self)
+        except NameError as error:
+            if error.name not in {**self.values, **self.formulas}:
+                raise
+            slip = ValueError(f"{error.name} is used, but not asked for; add it to the arguments")
+            raise slip.with_traceback(error.__traceback__) from None
+        for u, x, _ in self.derivatives if self.moved else []:
+            parts = set(toposort([u]))
+            if x not in parts and any(old is x and new in parts for new, old in self.moved):
+                raise ValueError(
+                    "d(at(u, x=...), x) is zero, since at has fixed x; for the derivative at that "
+                    "place, write at(d(u, x), x=...)"
+                )
+        return result
+
+    def per_point(self, value: Any) -> Array:
+        """`value` in this scope's precision. One number is repeated for each point."""
+        node: Any = cast(as_node(value), self.dtype)
+        return node if node.ndim else p.broadcast_to(node, (self.count,))  # type: ignore[return-value]
+
+    def lacking(self, outputs: Sequence[Any]) -> list[str]:
+        """The coordinates that the outputs need and the points do not have."""
+        return (
+            [self.absent[x] for x in toposort(outputs) if x in self.absent] if self.absent else []
+        )
+
+
+@contextmanager
+def opened(coordinates: Shapes, columns: Mapping[str, Any], formulas: Formulas) -> Iterator[Scope]:
+    """A scope on traced columns. Each is a variable, even on a face that fixes it, for `d`."""
+    first = next(iter(columns.values()))
+    absent = {
+        name: placeholder((len(first), *shape), first.dtype)
+        for name, shape in coordinates.items()
+        if name not in columns
+    }
+    with variables({**columns, **absent}) as wrapped:
+        scope = Scope(coordinates, wrapped, formulas)
+        scope.absent = {node: name for name, node in absent.items()}
+        token, log = current.set(scope), derivatives_taken.set(scope.derivatives)
+        try:
+            yield scope
+        finally:
+            current.reset(token)
+            derivatives_taken.reset(log)
+
+
+def stand_ins(columns: Columns, count: int, dtype: DTypeLike) -> dict[str, Any]:
+    """Placeholders for `count` rows of columns like these."""
+    return {name: placeholder((count, *c.shape[1:]), dtype) for name, c in columns.items()}
+
+
+def amplified_outside(value: Array, points: Mapping[str, Any], bounds: Bounds, gain: Any) -> Array:
+    """The value, times `gain` at the points beyond the bounds.
+
+    If a result changes with the gain, then it depends on the value out there.
+    """
+    for name in points.keys() & bounds.keys():
+        (low, high), x = bounds[name], points[name]
+        slack = 1e-6 * (high - low) + 1e-6 * np.maximum(abs(low), abs(high)) * (x.dtype == "f4")
+        is_outside = ((x < low - slack) | (x > high + slack)).reshape(len(x), -1).any(axis=1)
+        value = (value.T * np.where(is_outside, gain, 1.0)).T
+    return value
+
+
+def hard_bounds(region: Region) -> Bounds:
+    """The bounds of those coordinates that do not wrap around."""
+    return {name: ends for name, ends in region.bounds.items() if name not in region.periods}

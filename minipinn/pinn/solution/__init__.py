@@ -1,0 +1,1 @@
+"""What `solve` returns. It holds an exported graph, and none of the problem's code."""

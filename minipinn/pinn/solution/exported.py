@@ -1,0 +1,128 @@
+"""The exported graph of a solution: what it computes at one point, free of the user's code.
+
+The batch sweep turns one point into any number of them. So this one graph serves to predict, to
+differentiate, to stand inside another problem's condition, and to be saved.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minipinn.backend import Array
+from minipinn.engine import sweeps
+from minipinn.engine.derivative import derivative_mode
+from minipinn.engine.families import cast
+from minipinn.engine.graph import INPUT, Node, as_node, placeholder, toposort
+from minipinn.engine.pointwise import mixing
+from minipinn.engine.primitives import Custom
+from minipinn.engine.tree import tree_leaves, tree_map
+from minipinn.pinn.model import Model
+from minipinn.pinn.problem.problem import PROBE_POINTS
+from minipinn.pinn.problem.scope import opened, stand_ins
+from minipinn.storage.graphs import (
+    custom_primitives,
+    export_nodes,
+    import_nodes,
+    require_same_primitive,
+    sample_primitive,
+)
+from minipinn.storage.schema import require_schema
+
+
+@dataclass(frozen=True)
+class ExportedGraph:
+    theta: Node
+    inputs: dict[str, Node]  # the coordinates and other columns, each with one row
+    values: dict[str, Node]  # fields and definitions
+    conditions: dict[str, list[Node]]  # residuals, in the user's units
+    hidden: dict[str, list[Node]]  # the layers behind each field
+
+    @classmethod
+    def of(cls, model: Model) -> "ExportedGraph":
+        problem, theta = model.problem, placeholder((model.size,), model.dtype)
+        coordinates, formulas = problem.domain.coordinates, model.formulas(model.params(theta))
+        names = _pointwise_names(model, formulas)
+        inputs = stand_ins(_domain_point(model), 1, model.dtype)
+        with derivative_mode("forward"):
+            with opened(coordinates, inputs, formulas) as scope:
+                values = {name: scope.per_point(scope[name]) for name in names}
+                layers = {name: scope.hidden.get(scope[name], list)() for name in problem.fields}
+            conditions = {}
+            for name, term in problem._terms.items():
+                if term.is_exact:
+                    columns = stand_ins(term.region.sample(1), 1, model.dtype)
+                    inputs = inputs | {key: c for key, c in columns.items() if key not in inputs}
+                    with opened(
+                        coordinates, {key: inputs[key] for key in columns}, formulas
+                    ) as scope:
+                        conditions[name] = term.residuals(name, scope)
+        return cls(theta, inputs, values, conditions, layers)
+
+    def needs(self, outputs: Iterable[Node]) -> list[str]:
+        """The columns on which these outputs depend."""
+        used = set(toposort(outputs))
+        return [name for name, node in self.inputs.items() if node in used]
+
+    def on(self, outputs: Sequence[Node], theta: Array, columns: Mapping[str, Any]) -> list[Any]:
+        """The outputs at each row of the traced `columns`."""
+        count = len(next(iter(columns.values())))
+        given = {self.inputs[name]: columns[name] for name in self.inputs if name in columns}
+        stacks = {x: cast(as_node(column), x.dtype)[:, None] for x, column in given.items()}
+        fixed = sweeps.substitute(outputs, {self.theta: as_node(theta)})
+        return [stack[:, 0] for stack in sweeps.batch(fixed, stacks, count)]
+
+    def to_data(self) -> dict[str, Any]:
+        """The nodes as plain data, the position of each named one, and the user's primitives."""
+        outputs = self._outputs()
+        entries, place = export_nodes([self.theta, *self.inputs.values(), *outputs])
+        samples = {name: sample_primitive(op) for name, op in custom_primitives(outputs).items()}
+        positions = tree_map(place.__getitem__, vars(self))
+        return {"dtype": self.theta.dtype.name, "nodes": entries, "primitives": samples} | positions
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any], custom: Mapping[str, Custom]) -> "ExportedGraph":
+        """Undo `to_data`. A graph that does not fit together fails here, and not later."""
+        is_dtype = lambda name: isinstance(name, str) and name in ("float32", "float64")
+        schema: dict[str, Any] = {
+            "dtype": is_dtype,
+            "nodes": [list],
+            "primitives": {str: np.ndarray},
+        }
+        require_schema(data, schema, "graph")
+        nodes = import_nodes(data["nodes"], data["dtype"], custom)
+        for name in {entry[1] for entry in data["nodes"] if entry[0] == "custom"}:
+            require_same_primitive(custom[name], data["primitives"].get(name))
+
+        is_node = lambda n: type(n) is int and 0 <= n < len(nodes)
+        is_row = lambda n: is_node(n) and nodes[n].shape[:1] == (1,)
+        schema = {"theta": is_node, "inputs": {str: is_row}, "values": {str: is_row}}
+        schema |= {"conditions": {str: [is_row]}, "hidden": {str: [is_node]}}
+        require_schema(data, schema, "graph")
+        named = [data["theta"], *data["inputs"].values()]
+        if sorted(named) != [number for number, node in enumerate(nodes) if node.op is INPUT]:
+            raise ValueError("each input of its graph must be the parameters or one column")
+        return cls(**tree_map(nodes.__getitem__, {part: data[part] for part in schema}))
+
+    def _outputs(self) -> list[Node]:
+        return tree_leaves([self.values, self.conditions, self.hidden])
+
+
+def _domain_point(model: Model) -> dict[str, np.ndarray]:
+    return {name: np.zeros((1, *shape)) for name, shape in model.problem.domain.coordinates.items()}
+
+
+def _pointwise_names(model: Model, formulas: Any) -> list[str]:
+    """The fields, and those definitions that have a value of their own at each point."""
+    problem, names = model.problem, []
+    columns = stand_ins(_domain_point(model), PROBE_POINTS, model.dtype)
+    with opened(problem.domain.coordinates, columns, formulas) as scope:
+        for name in [*problem.fields, *problem.definitions]:
+            if problem._names.is_everywhere(name):
+                value = scope[name]
+                if not isinstance(value, tuple | list | dict):
+                    node = scope.per_point(value)
+                    mixes = mixing(toposort([node]), columns.values(), [node])
+                    names += [name] if len(node) == PROBE_POINTS and not mixes else []
+    return names

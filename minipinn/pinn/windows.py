@@ -1,0 +1,58 @@
+"""`solve_windows`: time marching, in which a long interval is solved one window after another."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from minipinn.optim.base import Status
+from minipinn.pinn.api import solve
+from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.solution.solution import Solution
+
+Pose = Callable[[float, float, Solution | None], Problem | tuple[Problem, dict[str, Any]]]
+
+
+def solve_windows(
+    pose: Pose, times: Sequence[float], *, costs: Sequence[float] | None = None, **options: Any
+) -> list[Solution]:
+    """A solution for each window between two of the `times` (Krishnapriyan and others, 2021).
+
+    `pose(start, end, earlier)` returns a window's problem, whose initial condition comes from the
+    `earlier` window's solution, or None for the first. It may add options for that window alone,
+    as (problem, options). Each window starts from the last one's parameters. `max_seconds` is
+    shared in proportion to `costs`, and `checkpoint="run.npz"` gives them run-0.npz and so on.
+
+    >>> import minipinn as mp
+    >>> def pose(start, end, earlier):
+    ...     window, u0 = mp.Box(t=(start, end)), earlier.predict(t=start)["u"] if earlier else 1
+    ...     ode = mp.Condition(window, lambda u, t: mp.d(u, t) + u)
+    ...     initial = mp.Condition(window.face(t=start), lambda u: u - u0)
+    ...     return mp.Problem(window, conditions={"ode": ode, "initial": initial})
+    >>> *_, last = solve_windows(pose, [0, 1, 2], optimizer=mp.SSBroyden(100), progress=False)
+    >>> print(last.predict(t=2)["u"].round(3))
+    0.135
+    """
+    windows, began = list(pairwise(times)), monotonic()
+    costs = [1.0] * len(windows) if costs is None else list(costs)
+    if not windows or len(costs) != len(windows) or min(costs) <= 0:
+        raise ValueError(
+            "solve_windows needs two or more times, and a positive cost for each window"
+        )
+    limit, path = options.pop("max_seconds", None), options.pop("checkpoint", None)
+    files = [path and Path(path).with_stem(f"{Path(path).stem}-{n}") for n in range(len(times))]
+    solutions: list[Solution] = []
+    for number, (start, end) in enumerate(windows):
+        earlier, seconds = solutions[-1] if solutions else None, None
+        posed = pose(start, end, earlier)
+        problem, own = posed if isinstance(posed, tuple) else (posed, {})
+        if path and files[number + 1].exists():  # the next window rests on this one as it is
+            seconds = 0.0
+        elif limit is not None:
+            seconds = costs[number] / sum(costs[number:]) * max(0.0, limit - (monotonic() - began))
+        shared = {"max_seconds": seconds, "checkpoint": files[number]} | options
+        solutions.append(solve(problem, **shared | ({"start": earlier} if earlier else {}) | own))
+        if solutions[-1].status in (Status.INTERRUPTED, Status.STOPPED):
+            break
+    return solutions

@@ -1,0 +1,53 @@
+"""Check that data from a file has the expected form, before anything relies on it.
+
+A schema is drawn like the data that it stands for:
+
+    str                   a value of exactly this type, so that True is not an int
+    a function            a value of which it is true
+    [schema]                a list of any length
+    {str: schema}           a dict by name
+    {"key": schema, ...}    a dict with at least these keys
+"""
+
+from typing import Any
+
+import numpy as np
+
+
+def require_schema(value: Any, schema: Any, where: str) -> None:
+    """Raise a ValueError that leads to the first part of `value` that does not fit.
+
+    >>> require_schema({"sizes": [1, "two"]}, {"sizes": [int]}, "net")
+    Traceback (most recent call last):
+    ValueError: net → sizes → 1 cannot be 'two'
+    """
+    if isinstance(schema, list) and isinstance(value, list):
+        for number, item in enumerate(value):
+            require_schema(item, schema[0], f"{where} → {number}")
+    elif isinstance(schema, dict) and isinstance(value, dict):
+        for key in value if str in schema else schema:
+            require_schema(key, str, f"a name in {where}")
+            if key not in value:
+                raise ValueError(f"{where} lacks {key}")
+            require_schema(value[key], schema.get(key, schema.get(str)), f"{where} → {key:.40}")
+    elif not (
+        type(value) is schema if isinstance(schema, type) else callable(schema) and schema(value)
+    ):
+        raise ValueError(f"{where} cannot be {value!r:.40}")
+
+
+def is_whole(value: Any) -> bool:
+    """JSON's integers have no limit, but NumPy's do."""
+    return type(value) is int and abs(value) < 2**63
+
+
+def is_numbers(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic | float) or is_whole(value)
+
+
+def is_number(value: Any) -> bool:
+    return is_numbers(value) and np.ndim(value) == 0
+
+
+def is_vector(value: Any) -> bool:
+    return is_numbers(value) and np.ndim(value) == 1
