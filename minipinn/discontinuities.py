@@ -39,7 +39,7 @@ def find_jump(
         if not _can_compute([u], sample, fixed) or not _switches(u, x, kinks=order > 1):
             continue
         with revisiting():
-            lower: Any = [d(u, x, k) for k in range(order)]  # type: ignore[arg-type]
+            lower: Any = [d(u, x, k) for k in range(order)]
             for k, value in enumerate(lower):
                 for switch in _switches(value, x):
                     if k == 0 or set(loose).isdisjoint(toposort([switch])):

@@ -73,8 +73,11 @@ def clear_drafts(path: PathLike) -> None:
 
 
 @contextmanager
-def locked(path: PathLike) -> Iterator[None]:
-    """Keep other runs from `path` for the length of the block. A kill releases it too."""
+def locked(path: PathLike | None) -> Iterator[None]:
+    """Keep other runs from `path`, if any, for the length of the block. A kill releases it too."""
+    if path is None:
+        yield
+        return
     target = Path(path).resolve()
     marker = target.with_name(f".{target.name}.lock")
     try:
@@ -123,3 +126,8 @@ def prepare_folder(folder: Path) -> None:
     except OSError as error:
         reason = "it is a file" if folder.is_file() else error.strerror
         raise ValueError(f"cannot write to the folder {folder}: {reason}") from None
+
+
+def numbered(path: PathLike, number: int) -> Path:
+    """The file of one run among several: run.npz becomes run-3.npz."""
+    return Path(path).with_stem(f"{Path(path).stem}-{number}")

@@ -73,7 +73,7 @@ def _storage(x: Array) -> tuple[int, int]:
     raise ValueError(f"cuBLAS cannot read a matrix with strides {x.strides}")
 
 
-def _operand(x: Array) -> tuple[Any, Any, Any]:
+def _operand(x: Any) -> tuple[Any, Any, Any]:
     """The address, the leading dimension, and the distance to the next matrix of the stack."""
     stride = x.strides[0] // x.itemsize if x.ndim == 3 and len(x) > 1 else 0
     return c_void_p(x.data.ptr), c_int(_storage(x)[1]), c_longlong(stride)

@@ -53,13 +53,13 @@ class Direction:
             raise ValueError(f"normal has no component {name!r}. {suggest(name, self.components)}")
         return self.components[name]
 
-    def derivative_of(self, u: Array) -> Node:
+    def derivative_of(self, u: Array | Node) -> Node:
         """The directional derivative, Σᵢ nᵢ ∂u/∂xᵢ."""
         terms = [n * d(u, self.coordinates[name]) for name, n in self.components.items()]
         return sum(term.sum(axis=1) if term.ndim > 1 else term for term in terms)  # type: ignore
 
 
-def d(expression: Array, x: Array, order: int = 1) -> Array:
+def d(expression: Array | Node, x: Array | Node | Direction, order: int = 1) -> Any:
     """∂ᵏu/∂xᵏ at each point, where u is any expression of the coordinate x, and k is `order`.
 
     u (N,),   x (N,)     ->  (N,)      and likewise with (N, 1) for both

@@ -59,7 +59,7 @@ hypot = Elementwise("hypot", lambda a, b, y: a / y, lambda a, b, y: b / y)
 logaddexp = Elementwise("logaddexp", lambda a, b, y: np.exp(a - y), lambda a, b, y: np.exp(b - y))
 remainder = Elementwise("remainder", lambda a, b, y: 1, lambda a, b, y: -(a // b))
 # At a zero base, the plain formulas would give 0 * infinity where the derivative is 0.
-power = Elementwise(
+power: Elementwise = Elementwise(
     "power",
     lambda a, b, y: b * np.where((a == 0) & (b == 0), 1, a) ** (b - 1),
     lambda a, b, y: y * np.log(np.where(a == 0, 1, a)),
@@ -80,7 +80,7 @@ detach = Copy("detach", shares_memory=True)  # stops derivatives
 # A norm at zero is the tip of a cone. Its gradient is taken as zero there, and the chain rule has
 # no second derivative to offer. These two take x = 0, and have the derivatives 0 and then NaN.
 cone = Copy("cone", lambda x, y: cusp(x))
-cusp = Copy("cusp", lambda x, y: np.nan)
+cusp: Copy = Copy("cusp", lambda x, y: np.nan)
 
 # Flat
 

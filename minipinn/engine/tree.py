@@ -1,13 +1,14 @@
 """Pytrees: dicts, lists and tuples, nested to any depth, with arrays at their leaves."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from minipinn.backend import Array
 
-Tree: TypeAlias = Any
+Tree: TypeAlias = Any  # of any structure
+Same = TypeVar("Same")  # a tree whose type is known, such as a TypedDict, and is kept
 SEQUENCES = (list, tuple)
 
 
@@ -43,7 +44,7 @@ def tree_leaves(tree: Tree) -> list[Any]:
     return [] if tree is None else [tree]
 
 
-def tree_unflatten(tree: Tree, new_leaves: Iterable[Any]) -> Tree:
+def tree_unflatten(tree: Same, new_leaves: Iterable[Any]) -> Same:
     """A tree shaped like `tree` that holds `new_leaves`."""
     supply = iter(new_leaves)
     return tree_map(lambda _: next(supply), tree)
@@ -54,7 +55,7 @@ def ravel_pytree(tree: Tree) -> Array:
     return np.concatenate([leaf.ravel() for leaf in tree_leaves(tree)])
 
 
-def unravel_pytree(vector: Array, like: Tree) -> Tree:
+def unravel_pytree(vector: Array, like: Same) -> Same:
     """The inverse of `ravel_pytree`: a tree with the shapes and dtypes of `like`."""
     parts, start = [], 0
     for leaf in tree_leaves(like):

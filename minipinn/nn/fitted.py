@@ -65,7 +65,7 @@ class FittedStart:
             )
         params = self.net.init(inputs, outputs, seed)
         # The R of [H, Y] = QR poses the same least squares, and can be built a piece at a time.
-        r: Array = np.empty((0, len(params["output"]["w"]) + outputs))
+        r: Any = np.empty((0, len(params["output"]["w"]) + outputs))
         for start in range(0, len(self.points), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             piece = np.hstack([self.net.features(params, self.points[rows]), self.values[rows]])

@@ -48,4 +48,5 @@ def similarity_loss(
     if form == "paper":
         return np.exp(-(distinct * scaled_distances(-1)).sum())
     signs = (-1, 1) if form == "signed" else (-1,)
-    return sum((distinct * np.exp(-scaled_distances(sign))).sum() for sign in signs) / pairs
+    sums = [(distinct * np.exp(-scaled_distances(sign))).sum() for sign in signs]
+    return sum(sums[1:], start=sums[0]) / pairs

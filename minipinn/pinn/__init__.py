@@ -24,10 +24,7 @@ from minipinn.pinn.fitting import fit
 from minipinn.pinn.hooks.sampling import Redraw
 from minipinn.pinn.hooks.weighting import NTK, GradNorm
 from minipinn.pinn.io.loading import load
-from minipinn.pinn.problem.observations import Observations
-from minipinn.pinn.problem.operators import at, hidden, integral
-from minipinn.pinn.problem.problem import Problem
-from minipinn.pinn.problem.terms import Condition, Penalty
+from minipinn.pinn.problem import Condition, Observations, Penalty, Problem, at, hidden, integral
 from minipinn.pinn.solution.solution import Solution, SolutionWarning
 from minipinn.pinn.windows import solve_windows
 

@@ -6,7 +6,7 @@ loss with each optimiser in turn, which is one *attempt*. If an attempt ends bad
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from minipinn.arguments import suggesting_keywords
@@ -14,22 +14,17 @@ from minipinn.backend import memory_errors_explained
 from minipinn.backend.threads import threads_for
 from minipinn.files import PathLike, locked
 from minipinn.optim.base import Optimizer, Status
-from minipinn.pinn.auto.strategy import Strategy
-from minipinn.pinn.causal import Causal
-from minipinn.pinn.hooks import sampling, stopping
-from minipinn.pinn.hooks import weighting as weights
+from minipinn.pinn.auto.strategy import GiveUp, Strategy
+from minipinn.pinn.hooks import sampling, stopping, validation, weighting
 from minipinn.pinn.hooks.history import History
 from minipinn.pinn.hooks.progress import Bar, Progress, Watch
-from minipinn.pinn.hooks.sampling import Redraw
-from minipinn.pinn.hooks.validation import Validate
-from minipinn.pinn.hooks.weighting import Balancing
 from minipinn.pinn.io.checkpoint import Checkpoint
 from minipinn.pinn.options import Options
-from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution, warn_if_doubtful
 from minipinn.pinn.train import Hook, TrainState, train
 
-DEFAULT_REDRAW = Redraw()
+DEFAULT_REDRAW = sampling.Redraw()
 RAN_ITS_COURSE = (Status.COMPLETED, Status.CONVERGED, Status.STAGNATED)
 
 
@@ -41,8 +36,8 @@ def solve(
     net: Any = None,
     optimizer: Optimizer | Sequence[Optimizer] | None = None,
     points: int | Mapping[str, int] | None = None,
-    redraw: Redraw | None = DEFAULT_REDRAW,
-    weighting: Causal | Balancing | Sequence[Causal | Balancing] | None = None,
+    redraw: sampling.Redraw | None = DEFAULT_REDRAW,
+    weighting: weighting.Rule | Sequence[weighting.Rule] | None = None,
     derivatives: str = "auto",
     scale: bool | str = True,
     auto: bool = True,
@@ -94,10 +89,8 @@ def solve(
         problem, net, optimizer, points, redraw, weighting, derivatives, scale, auto, keep, start,
         callback, hooks, dtype, device, max_seconds,
     )  # fmt: skip
-    with threads_for(options.model.size), ExitStack() as stack:
-        if checkpoint is not None:
-            stack.enter_context(locked(checkpoint))
-        solver = Solver(Strategy(options), seed, checkpoint, stack.enter_context(Bar(progress)))
+    with threads_for(options.model.size), locked(checkpoint), closing(Bar(progress)) as bar:
+        solver = Solver(Strategy(options), seed, checkpoint, bar)
         solver.run(options.deadline)
         solution = solver.finish()
     warn_if_doubtful({"": solution})
@@ -109,41 +102,41 @@ class Solver:
 
     def __init__(self, strategy: Strategy, seed: int, path: PathLike | None, bar: Bar) -> None:
         self.strategy, self.options = strategy, strategy.options
-        self.validate = Validate(strategy.groups, seed, self.options.keep_last)
+        self.validate = validation.Validate(strategy.groups, seed, self.options.keep_last)
         self.checkpoint = Checkpoint(path, self.options, strategy.unscaled, seed, self.solution)
         saved = self.checkpoint.resume(strategy.evaluator.graph)
         self.state, rows = saved or (strategy.first_state(seed, self.validate), None)
         self.history = self.checkpoint.history = History(self.state, strategy.unscaled, rows)
-        self.watch = Watch(self.options, self.history, bar, self.solution)
+        self.watch = Watch(self.options, self.history, bar, self.solution, self.state.step)
         strategy.evaluator.graph(self.state.scales)  # so that a faulty definition costs no training
 
     def hooks(self, optimizer: Optimizer, deadline: float) -> list[Hook]:
         """What happens before each step, in order. An entry that is None or False is left out."""
-        options, is_fixed = self.options, optimizer.needs_fixed_batch
-        balance = options.balancing and weights.Balance(options.balancing, optimizer)
-        hooks = [
+        options, validate, auto = self.options, self.validate, self.options.auto
+        # Adam can take a new batch at every step. A line search or a trust region cannot.
+        is_fixed = optimizer.needs_fixed_batch
+        balance = options.balancing and weighting.Balance(options.balancing, optimizer)
+        hooks: list[Any] = [
             # Take stock of the step just made.
             self.history,  # records its losses, and stops if one is not finite
             self.checkpoint,  # saves the state every few seconds
             not is_fixed and balance,  # GradNorm or NTK, on the points of that step
-            self.validate.during(optimizer),  # measures the loss on points that never train
+            validation.ValidateNowAndThen(validate, optimizer),  # on points that never train
             self.watch,  # shows progress, and stops if the user's callback says so
             # Decide whether to go on.
             stopping.OptimizerDone(optimizer, options.redraw),  # out of steps, or no way downhill
-            options.auto and is_fixed and stopping.EarlyStop(optimizer),  # solved, or on a plateau
-            options.auto
-            and self.strategy.give_up(optimizer, self.validate),  # for a better attempt
+            auto and is_fixed and stopping.EarlyStop(optimizer),  # solved, or on a plateau
+            auto and GiveUp(self.strategy, optimizer, validate),  # for a better attempt
             stopping.TimeLimit(deadline, options.max_seconds),
             # Prepare the batch for the next step.
-            sampling.Resample(
-                options.redraw, optimizer, self.validate, self.strategy.max_doublings
-            ),
+            sampling.Resample(options.redraw, optimizer, validate, self.strategy.max_doublings),
             *options.hooks,  # the user's own
-            options.causal and weights.OrderInTime(optimizer),
-            is_fixed and (balance or (options.auto and weights.DownweightNoisyData(self.validate))),
-            weights.SetWeights(optimizer),  # wₖ is the user's weight, times the factors from above
+            options.causal and weighting.OrderInTime(optimizer),
+            is_fixed and balance,  # on the new points
+            is_fixed and auto and not balance and weighting.DownweightNoisyData(validate),
+            weighting.SetWeights(optimizer),  # wₖ is the user's weight, times the factors above
         ]
-        return [hook for hook in hooks if hook]
+        return [hook for hook in hooks if callable(hook)]
 
     def run(self, deadline: float) -> None:
         """Train through the optimisers, and through any further attempts, until the run is over."""

@@ -7,10 +7,9 @@ each seed's own hooks run, exactly as they would alone.
 
 import sys
 from collections.abc import Collection, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from inspect import signature
 from itertools import islice
-from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -20,7 +19,7 @@ from minipinn.arguments import require_known, require_whole, require_within
 from minipinn.backend import CPU, Array, memory_errors_explained
 from minipinn.backend.threads import threads_for
 from minipinn.engine import tree_map, vmap
-from minipinn.files import locked
+from minipinn.files import locked, numbered
 from minipinn.optim.base import Status
 from minipinn.optim.first_order import FirstOrder
 from minipinn.optim.objective import Objective
@@ -33,7 +32,7 @@ from minipinn.pinn.hooks.validation import term_weights
 from minipinn.pinn.hooks.weighting import loss_weights
 from minipinn.pinn.loss import Batch, Loss, Points
 from minipinn.pinn.options import Options
-from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution, warn_if_doubtful
 from minipinn.pinn.train import TrainState, run_hooks
 from minipinn.regions.columns import length
@@ -72,15 +71,15 @@ def solve_many(problem: Problem, seeds: Iterable[int], **options: Any) -> list[S
         require_whole("each seed", seed, least=0)
     defaults = {name: each.default for name, each in signature(solve).parameters.items()}
     require_known("solve_many has no option", options, defaults)
-    given = defaults | options | {"problem": problem}
+    given: dict[str, Any] = defaults | options | {"problem": problem}
     _, path, progress = (given.pop(name) for name in ("seed", "checkpoint", "progress"))
-    paths = {s: path and Path(path).with_stem(f"{Path(path).stem}-{s}") for s in seeds}
+    paths = {s: path and numbered(path, s) for s in seeds}
     checked = Options(**given)
     with threads_for(checked.model.size), ExitStack() as stack:
         for each in islice(filter(None, paths.values()), MAX_LOCKS):
             stack.enter_context(locked(each))
         strategy = Strategy(checked, batch_sizes=2)  # full batches of seeds, and the remainder
-        bar = stack.enter_context(Bar(progress, len(seeds)))
+        bar = stack.enter_context(closing(Bar(progress, len(seeds))))
         solutions = Ensemble([Solver(strategy, s, paths[s], bar) for s in seeds], checked).train()
     warn_if_doubtful({f"seed {s}": each for s, each in zip(seeds, solutions, strict=True)})
     return solutions
@@ -148,7 +147,8 @@ class Ensemble:
         Rounding depends on a batch's size. So each seed always has the same seat in a batch of the
         same size, whoever else is there, and a run that resumes goes on exactly as it would have.
         """
-        behind, batches, ends = min(each.state.step for each in waiting.values()), {}, {}
+        behind = min(each.state.step for each in waiting.values())
+        batches, ends = dict[Any, Seats](), dict[Any, int]()
         for number, solver in waiting.items():
             if solver.state.step != behind:
                 continue
@@ -160,18 +160,9 @@ class Ensemble:
             elif size := _batch_size(loss, state):
                 first, row = number - number % size, number % size
                 counts = tuple(map(length, state.batch.points.values()))
-                key = (
-                    loss,
-                    first,
-                    state.stage,
-                    state.opt_state.step,
-                    counts,
-                    state.hook_state.get("data_weight"),
-                )
-                batches.setdefault(key, [None] * min(size, len(self.solvers) - first))[row] = (
-                    solver,
-                    state,
-                )
+                shared = state.stage, state.opt_state.step, state.hook_state.get("data_weight")
+                key, size = (loss, first, counts, shared), min(size, len(self.solvers) - first)
+                batches.setdefault(key, [None] * size)[row] = solver, state
                 due = [getattr(hook, "next_due", lambda _: behind + 1)(state) for hook in hooks]
                 ends[key] = min(*due, ends.get(key, sys.maxsize))
             else:
@@ -192,11 +183,9 @@ class Ensemble:
         opt_state = first.opt_state._replace(slots=stack([s.opt_state.slots for s in states]))
         points = stack([loss.on_device(state.batch).points for state in states])
         factors = backend.put(np.array([loss_weights(s, loss) for s in states], theta.dtype))
-        ahead, recorded = _drawn_ahead(loss, states, steps[1:]), []
-        optimizer, stacked = (
-            self.options.optimizers[first.stage],
-            self.stacked.setdefault(loss, Stacked(loss)),
-        )
+        ahead, recorded = _drawn_ahead(loss, states, steps[1:]), list[Any]()
+        optimizer = self.options.optimizers[first.stage]
+        stacked = self.stacked.setdefault(loss, Stacked(loss))
         for k, step in enumerate(steps):
             for label, columns in ahead.items() if k else []:
                 points[label] = {name: column[k - 1] for name, column in columns.items()}
@@ -233,10 +222,8 @@ def _drawn_ahead(loss: Loss, states: list[TrainState], steps: range) -> Points:
     drawn = {}
     for group in [group for group in loss.groups if group.is_batched and steps]:
         rows = np.stack([batch_rows(group, state.seed, steps) for state in states], axis=1)
-        columns = group.region._rows(rows.ravel()).items()
-        drawn[group.label] = group.upload(
-            {n: c.reshape(rows.shape + c.shape[1:]) for n, c in columns}
-        )
+        flat = group.upload(group.region._rows(rows.ravel()))
+        drawn[group.label] = {n: c.reshape(rows.shape + c.shape[1:]) for n, c in flat.items()}
     return drawn
 
 

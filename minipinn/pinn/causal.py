@@ -49,9 +49,8 @@ class Causal:
         """The points in time order, each with its chunk."""
         order = np.argsort(points[self.coordinate], kind="stable")
         chunk = np.arange(len(order)) * self.chunks // len(order)
-        return take({name: c for name, c in points.items() if name != WEIGHT}, order) | {
-            CHUNK: chunk
-        }
+        unweighted = {name: column for name, column in points.items() if name != WEIGHT}
+        return take(unweighted, order) | {CHUNK: chunk}
 
     def _held(self, points: Columns, residuals: np.ndarray) -> Columns:
         """The sorted points, each with its weight for these residuals in place of its chunk."""
@@ -62,11 +61,7 @@ class Causal:
 
 
 def causal_weights(
-    causal: Causal | None,
-    tile: Columns,
-    costs: list[Array],
-    count: int,
-    earlier: Array | float = 0.0,
+    causal: Causal | None, tile: Columns, costs: list[Array], count: int, earlier: Array | int = 0
 ) -> tuple[Array | float, list[Array]]:
     """The weight of each point of a tile, traced; and the tile's share of each chunk's loss.
 

@@ -50,10 +50,8 @@ class Evaluator:
         loss, points = self.loss(best["scales"]), validate.points
         latest = [now.losses(state.theta, each) for each in (state.batch.points or points, points)]
         jumps = jumps_at_the_boundary(loss, best["theta"], points, best["val_losses"])
-        theta, losses = (
-            loss.backend.fetch(best["theta"]),
-            [best["train_losses"], best["val_losses"]],
-        )
+        losses = [best["train_losses"], best["val_losses"]]
+        theta = loss.backend.fetch(best["theta"])
         return assess(self.features(best["scales"]), loss.names, theta, losses, latest, jumps)
 
     def solution(self, state: TrainState, validate: Validate, history: History) -> Solution:

@@ -7,9 +7,7 @@ import numpy as np
 
 from minipinn.errors import warn
 from minipinn.pinn.api import solve
-from minipinn.pinn.problem.observations import Observations
-from minipinn.pinn.problem.problem import Problem
-from minipinn.pinn.problem.terms import Penalty, Weight
+from minipinn.pinn.problem import Observations, Penalty, Problem, Weight
 from minipinn.pinn.solution.solution import Solution
 from minipinn.regions import Box, Points
 from minipinn.regions.columns import align, real

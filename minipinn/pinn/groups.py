@@ -1,7 +1,7 @@
 """Conditions that share their collocation points, and the cheapest way to compute them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,12 @@ from minipinn.engine.interpreter import is_view
 from minipinn.engine.transforms import per_point_gradients
 from minipinn.engine.tree import ravel_pytree, tree_leaves
 from minipinn.pinn.model import Model, Params
-from minipinn.pinn.problem.problem import PROBE_POINTS
-from minipinn.pinn.problem.scope import opened, stand_ins
-from minipinn.pinn.problem.terms import Term
+from minipinn.pinn.problem import PROBE_POINTS, Term
 from minipinn.regions.columns import Columns, chunks, length, take
 
 MAX_NTK_BYTES = 2**26  # of per-point gradients at a time
+Points = dict[str, Columns]  # for each group, under the name of its first condition
+Compiled = Callable[[Array, Columns], Array]
 
 
 @dataclass(eq=False)
@@ -43,28 +43,21 @@ class Group:
     def __post_init__(self) -> None:
         self.label, first = next(iter(self.terms.items()))
         self.region, self.is_squared = first.region, first.is_squared
-        self.is_interior = (
-            self.is_squared and self.region.dimension >= self.model.problem.domain.dimension
-        )
+        fills = self.region.dimension >= self.model.problem.domain.dimension
+        self.is_interior = self.is_squared and fills
         self.is_batched = self.count < (self.region.size or 0)  # it takes a table in mini-batches
-        self._stacked = jit(
-            lambda theta, points: np.stack(self.trace(self.model.params(theta), points))
-        )
+        stacked = lambda theta, points: np.stack(self.trace(self.model.params(theta), points))
+        self._stacked = jit(stacked)
         self._squared_gradients = jit(self._trace_squared_gradients)
         self._uploaded: tuple[Columns, Columns] = {}, {}
 
-    def with_model(self, model: Model) -> "Group":
-        return replace(self, model=model)
-
     def trace(self, params: Params, points: Columns) -> list[Array]:
         """Each component of each residual, traced, and divided by its typical size."""
-        model = self.model
-        coordinates, formulas = model.problem.domain.coordinates, model.formulas(params)
-        with derivative_mode(self.mode), opened(coordinates, points, formulas) as scope:
+        with derivative_mode(self.mode), self.model.scope(params, points) as scope:
             found = {name: term.residuals(name, scope) for name, term in self.terms.items()}
         self.names = [name for name, parts in found.items() for _ in parts]
-        residuals = rewrite_residuals(tree_leaves(found), self.backend)
-        pairs = zip(residuals, self.divisors(model.scales.residuals), strict=True)
+        residuals: list[Any] = rewrite_residuals(tree_leaves(found), self.backend)
+        pairs = zip(residuals, self.divisors(self.model.scales.residuals), strict=True)
         return [r if size == 1 else r * (1 / size) for r, size in pairs]
 
     def divisors(self, sizes: Mapping[str, list[float]]) -> list[float]:
@@ -95,9 +88,7 @@ class Group:
         squared_length = vmap(lambda gradient: np.sum(ravel_pytree(gradient) ** 2))
         return np.stack([squared_length(stack) for stack in stacks])
 
-    def _in_chunks(
-        self, f: Callable[..., Array], theta: Array, points: Columns, rows: int
-    ) -> Array:
+    def _in_chunks(self, f: Compiled, theta: Array, points: Columns, rows: int) -> Array:
         tiles = (self.upload(take(points, padded)) for _, padded in chunks(length(points), rows))
         pieces = [self.backend.fetch(f(theta, tile)) for tile in tiles]
         return np.concatenate(pieces, axis=1)[:, : length(points)].astype(float)
@@ -134,7 +125,7 @@ def _plan(group: Group, modes: tuple[str, ...]) -> None:
     for mode in modes:
         group.mode = mode
         theta: Any = placeholder((model.size,), model.dtype)
-        points = stand_ins(group.region.sample(1), PROBE_POINTS, model.dtype)
+        points = model.stand_ins(group.region, PROBE_POINTS)
         residuals: Any = group.trace(model.params(theta), points)
         inputs = {x: x for x in [theta, *points.values()]}
         graphs[group.mode] = [x for x in toposort(simplify(residuals, inputs)) if x.args]

@@ -1,7 +1,8 @@
 """The loss as |r|², with a row of r for each component at each point, and the Jacobian of r."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from minipinn.engine.transforms import per_point_gradients
 from minipinn.engine.tree import tree_leaves
 from minipinn.optim.objective import require_room_for_jacobian
 from minipinn.pinn.causal import WEIGHT
-from minipinn.pinn.groups import Group
+from minipinn.pinn.groups import Group, Points
 from minipinn.pinn.model import Params
 from minipinn.regions.columns import Columns, chunks, length
 
 MAX_TILE_ROWS = 512
+Tile = tuple[Group, Columns, list[float]]
 
 
 class LeastSquares:
@@ -35,13 +37,11 @@ class LeastSquares:
         self._residuals = {group: jit(partial(_tile_residuals, group)) for group in groups}
         self._gradients = {group: jit(partial(_tile_gradients, group)) for group in groups}
 
-    def residuals(self, theta: Array, points: Mapping[str, Columns], weights: list[float]) -> Array:
+    def residuals(self, theta: Array, points: Points, weights: list[float]) -> Array:
         parts = [self._residuals[g](theta, *tile)[0] for g, *tile in self._tiles(points, weights)]
         return self.backend.xp.concatenate(parts)
 
-    def linearize(
-        self, theta: Array, points: Mapping[str, Columns], weights: list[float]
-    ) -> tuple[Array, Array, Array]:
+    def linearize(self, theta: Array, points: Points, weights: list[float]) -> tuple[Array, ...]:
         """r, its Jacobian, and the unweighted loss of each component."""
         xp, copy = self.backend.xp, self.backend.copy
         rows = sum(length(points[group.label]) * len(group.names) for group in self.groups)
@@ -61,9 +61,7 @@ class LeastSquares:
                 row += length(tile)
         return r, jacobian, xp.concatenate([sums[g] / length(points[g.label]) for g in self.groups])
 
-    def _tiles(
-        self, points: Mapping[str, Columns], weights: list[float]
-    ) -> Iterator[tuple[Group, Columns, list[float]]]:
+    def _tiles(self, points: Points, weights: list[float]) -> Iterator[Tile]:
         """Each tile comes with one point's share of the weight of each component."""
         for group in self.groups:
             own = points[group.label]
@@ -84,9 +82,7 @@ def _tile_residuals(group: Group, theta: Array, tile: Columns, shares: list[Arra
     return [np.concatenate(_weighted(shares, residuals, tile)), squares]
 
 
-def _tile_gradients(
-    group: Group, theta: Array, tile: Columns, shares: list[Array]
-) -> list[list[Array]]:
+def _tile_gradients(group: Group, theta: Array, tile: Columns, shares: list[Array]) -> list[Any]:
     """For each component, the gradients at each point: a stack for each array of parameters."""
 
     def weighted(params: Params, point: Columns) -> list[Array]:

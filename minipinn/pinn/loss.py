@@ -7,6 +7,7 @@ and observations. rₖ is the residual in the user's units, mₖ the typical siz
 its loss weight. The points and the weights make up a `Batch`, which the hooks supply.
 """
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple, TypedDict
 
@@ -18,12 +19,10 @@ from minipinn.engine.compiler.scan import scan
 from minipinn.engine.tree import ravel_pytree, unravel_pytree
 from minipinn.optim.objective import Objective
 from minipinn.pinn.causal import Causal, causal_weights
-from minipinn.pinn.groups import Group
+from minipinn.pinn.groups import Group, Points
 from minipinn.pinn.jacobian import LeastSquares
 from minipinn.pinn.model import Params, Scales
 from minipinn.regions.columns import Columns
-
-Points = dict[str, Columns]  # for each group, under the name of its first condition
 
 
 class Batch(NamedTuple):
@@ -61,7 +60,7 @@ class Loss(Objective):
         self.names = [name for group in groups for name in group.names]  # the condition of each k
         self.terms = [self.model.problem._terms[name] for name in self.names]
         self.value = jit(self._value)
-        self._compiled = jit(self._value_and_grad)
+        self._compiled, self._compiled_metrics = jit(self._value_and_grad), jit(self._metrics)
 
     def _value(self, theta: Array, batch: Batch) -> Array:
         """The formula, as plainly as it can be written. A user's own optimiser is given this."""
@@ -130,7 +129,6 @@ class Loss(Objective):
 
     @cached_property
     def least_squares(self) -> LeastSquares:
-        self._compiled_metrics = jit(self._metrics)
         return LeastSquares(self.groups)
 
     # For the hooks, which work in NumPy on the CPU
@@ -153,4 +151,4 @@ class Loss(Objective):
 
     def rescaled(self, scales: Scales) -> "Loss":
         model = self.model.rescaled(scales)
-        return Loss([group.with_model(model) for group in self.groups], self.causal)
+        return Loss([replace(group, model=model) for group in self.groups], self.causal)

@@ -8,6 +8,7 @@ With offsets and sizes chosen well, everything that the optimiser sees is of ord
 
 import re
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from inspect import ismethod
@@ -21,8 +22,9 @@ from minipinn.engine.tree import Tree, ravel_pytree, tree_map, unravel_pytree
 from minipinn.nn import MLP
 from minipinn.nn.layers import require_layer
 from minipinn.optim.base import as_floats
-from minipinn.pinn.problem.problem import Problem
-from minipinn.pinn.problem.scope import Formulas, Scope, opened, stand_ins
+from minipinn.pinn.problem import Formulas, Problem, Scope, constants, opened, stand_ins
+from minipinn.regions import Region
+from minipinn.regions.columns import Columns
 
 # Small, because a quasi-Newton optimiser gets more from steps than from parameters.
 DEFAULT_NET = MLP(width=20, depth=3)
@@ -92,9 +94,12 @@ class Model:
 
     def formulas(self, params: Params) -> Formulas:
         """How to compute each field, unknown and definition, for the conditions that ask for it."""
-        formulas = self.problem._definitions()
-        formulas |= {name: partial(_constant, c) for name, c in self.unknowns(params).items()}
+        formulas = self.problem._definitions() | constants(self.unknowns(params))
         return formulas | {name: partial(self._field, name, params) for name in self.fields}
+
+    def scope(self, params: Params, points: Columns) -> AbstractContextManager[Scope]:
+        """For a `with` block, in which `scope[name]` is that name's value at these points."""
+        return opened(self.problem.domain.coordinates, points, self.formulas(params))
 
     def unknowns(self, params: Params) -> dict[str, Array]:
         """The value of each unknown, in the user's units."""
@@ -163,18 +168,16 @@ class Model:
     @cached_property
     def widths(self) -> dict[str, int]:
         """The number of inputs for each field. It takes a trace, as a definition has any width."""
-        domain, formulas = self.problem.domain, self.problem._definitions()
+        domain = self.problem.domain
+        formulas = self.problem._definitions() | constants(self.problem.unknowns)
         formulas |= {name: partial(Scope.per_point, value=0.0) for name in self.fields}
-        formulas |= {name: partial(_constant, c) for name, c in self.problem.unknowns.items()}
-        with opened(
-            domain.coordinates, stand_ins(domain.sample(1), 2, self.dtype), formulas
-        ) as scope:
+        with opened(domain.coordinates, self.stand_ins(domain, 2), formulas) as scope:
             return {name: self.inputs(name, scope).shape[1] for name in self.fields}
+
+    def stand_ins(self, region: Region, count: int) -> dict[str, Any]:
+        """Placeholders for `count` points of a region, to trace with."""
+        return stand_ins(region.sample(1), count, self.dtype)
 
     def describe_networks(self) -> dict[str, str]:
         """Each network as text that is the same from run to run, so with no memory address."""
         return {f.label: re.sub(r" at 0x\w+", "", repr(f.net))[:1000] for f in self.fields.values()}
-
-
-def _constant(value: Array, scope: Scope) -> Array:
-    return value

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import require_choice, require_positive
+from minipinn.arguments import require_choice, require_known, require_positive
 from minipinn.backend import backend_named
 from minipinn.engine.derivative import MODES
 from minipinn.errors import warn
@@ -17,10 +17,9 @@ from minipinn.pinn.causal import Causal
 from minipinn.pinn.hooks.sampling import Redraw, point_counts
 from minipinn.pinn.hooks.weighting import Balancing
 from minipinn.pinn.model import Model
-from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution
 from minipinn.pinn.train import Hook
-from minipinn.spelling import suggest
 
 MAX_DENSE_PARAMETERS = 5000  # beyond this, SSBroyden's matrix costs more than it gains
 
@@ -52,15 +51,11 @@ class Options:
             _require_kind("each hook", hook, Callable, "a function of the state and the loss")
         problem._refuse_silent_faults()
 
-        self.points, self.counts, self.redraw = (
-            points,
-            point_counts(problem, points),
-            redraw or None,
-        )
+        self.points, self.counts = points, point_counts(problem, points)
         self.causal, self.balancing = _weightings(problem, weighting)
         self.derivatives, self.backend = derivatives, backend_named(device)
         self.scale, self.auto = scale if scale == "range" else bool(scale), bool(auto)
-        self.keep_last, self.start = keep == "last", start
+        self.redraw, self.keep_last, self.start = redraw or None, keep == "last", start
         self.callback, self.hooks = callback, _listed(hooks)
         self.max_seconds = np.inf if max_seconds is None else max_seconds
         self.deadline = self.started + self.max_seconds
@@ -91,12 +86,9 @@ def _weightings(problem: Problem, weighting: Any) -> tuple[Causal | None, Balanc
     causal = [rule for rule in rules if isinstance(rule, Causal)]
     balancing = [rule for rule in rules if isinstance(rule, Balancing)]
     if len(causal) > 1 or len(balancing) > 1 or len(causal + balancing) < len(rules):
-        raise ValueError(
-            f"weighting takes Causal(...) and one of GradNorm() and NTK(), not {rules}"
-        )
+        raise ValueError(f"weighting takes Causal(...) and one of GradNorm and NTK, not {rules}")
     scalars = [name for name, shape in problem.domain.coordinates.items() if not shape]
-    if causal and (name := causal[0].coordinate) not in scalars:
-        raise ValueError(f"Causal: no coordinate {name!r}. {suggest(name, scalars)}")
+    require_known("Causal: no coordinate", [rule.coordinate for rule in causal], scalars)
     return next(iter(causal), None), next(iter(balancing), None)
 
 

@@ -17,7 +17,7 @@ from minipinn.engine import jacobian, jit
 from minipinn.engine.compiler.passes import as_written
 from minipinn.engine.derivative import derivative_mode
 from minipinn.pinn.model import Model
-from minipinn.pinn.problem.scope import Scope, opened
+from minipinn.pinn.problem import Scope, opened
 
 FEATURES = 60
 FREQUENCY = 3.0
@@ -44,31 +44,23 @@ class RandomFeatures:
             # In many dimensions, each frequency shrinks so that their length does not grow.
             deviation = FREQUENCY * min(1.0, np.sqrt(3 / width))
             frequencies = rng.normal(0, deviation, (width, FEATURES))
-            phases, amplitudes = (
-                rng.uniform(0, 2 * np.pi, FEATURES),
-                np.full(FEATURES, np.sqrt(2 / FEATURES)),
-            )
+            phases = rng.uniform(0, 2 * np.pi, FEATURES)
+            amplitudes = np.full(FEATURES, np.sqrt(2 / FEATURES))
             frequencies[:, 0], phases[0], amplitudes[0] = 0, 0, 1  # the constant term
             self.cosines[name] = frequencies, phases, amplitudes
 
         lengths = dict.fromkeys(problem.fields, FEATURES)
         lengths |= {name: guess.size for name, guess in problem.unknowns.items()}
-        ends = np.cumsum(list(lengths.values()))
-        self.blocks = {
-            n: slice(end - lengths[n], end) for n, end in zip(lengths, ends, strict=True)
-        }
-        self.size = int(ends[-1])
+        self.blocks, self.size = dict[str, slice](), 0
+        for name, length in lengths.items():
+            self.blocks[name], self.size = slice(self.size, self.size + length), self.size + length
         self.names: list[str] = []  # the condition behind each residual
         self.is_local = True  # until a trace meets `at`
         self._compiled = jit(self._linearize), jit(self._values)
 
     @as_written()  # the rewrites gain nothing on so few points
     def linearize(
-        self,
-        c: np.ndarray,
-        theta: Array | None = None,
-        points: Any = None,
-        window: Any = (0.0, 1.0),
+        self, c: Array, theta: Array | None = None, points: Any = None, window: Any = (0.0, 1.0)
     ) -> tuple[list[Array], list[Array]]:
         """Each residual, shape (N,), and its Jacobian, shape (N, size).
 
@@ -77,9 +69,7 @@ class RandomFeatures:
         return self._compiled[0](c, theta, points or self.points, tuple(window))
 
     @as_written()
-    def fields(
-        self, c: np.ndarray, theta: Array | None = None, names: Any = None
-    ) -> dict[str, Any]:
+    def fields(self, c: Array, theta: Array | None = None, names: Any = None) -> dict[str, Any]:
         """The values of each field, or of these names, on points of the domain."""
         return self._compiled[1](c, theta, self.inside, tuple(names or self.cosines))
 
@@ -134,10 +124,8 @@ class RandomFeatures:
         def residuals(c: Array) -> list[Array]:
             found = {}
             for name, term in self.terms.items():
-                with (
-                    derivative_mode("forward"),
-                    self._opened(c, theta, points[name], window) as scope,
-                ):
+                own = points[name]
+                with derivative_mode("forward"), self._opened(c, theta, own, window) as scope:
                     found[name] = term.residuals(name, scope)
                 self.is_local &= not scope.moved
             self.names = [name for name, parts in found.items() for _ in parts]
@@ -153,7 +141,7 @@ class RandomFeatures:
         problem = self.model.problem
         formulas = problem._definitions()
         if theta is not None:
-            formulas = self.model.formulas(self.model.params(theta))
+            formulas = dict(self.model.formulas(self.model.params(theta)))
 
         def value(name: str, base: Callable[[Scope], Array] | None, scope: Scope) -> Array:
             own = c[self.blocks[name]]
@@ -187,10 +175,9 @@ def coupled_sizes(S: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """
     terms = (S * sizes) ** 2
     others = [np.sqrt(np.delete(terms, j, axis=1).sum(axis=1)) for j in range(len(sizes))]
-    pairs = zip(others, S.T, strict=True)
-    return np.array(
-        [
-            min((m / s for m, s in zip(*pair, strict=True) if m * s > 0), default=0.0)
-            for pair in pairs
-        ]
-    )
+    return np.array([matching_size(m, column) for m, column in zip(others, S.T, strict=True)])
+
+
+def matching_size(others: np.ndarray, column: np.ndarray) -> float:
+    """The least s for which s · columnᵢ equals othersᵢ in some residual i; or zero, if none."""
+    return min((m / s for m, s in zip(others, column, strict=True) if m * s > 0), default=0.0)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from minipinn.files import numbered
 from minipinn.optim.base import Status
 from minipinn.pinn.api import solve
-from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution
 
 Pose = Callable[[float, float, Solution | None], Problem | tuple[Problem, dict[str, Any]]]
@@ -37,11 +37,9 @@ def solve_windows(
     windows, began = list(pairwise(times)), monotonic()
     costs = [1.0] * len(windows) if costs is None else list(costs)
     if not windows or len(costs) != len(windows) or min(costs) <= 0:
-        raise ValueError(
-            "solve_windows needs two or more times, and a positive cost for each window"
-        )
+        raise ValueError("solve_windows needs two or more times, and a positive cost for each")
     limit, path = options.pop("max_seconds", None), options.pop("checkpoint", None)
-    files = [path and Path(path).with_stem(f"{Path(path).stem}-{n}") for n in range(len(times))]
+    files = [path and numbered(path, number) for number in range(len(times))]
     solutions: list[Solution] = []
     for number, (start, end) in enumerate(windows):
         earlier, seconds = solutions[-1] if solutions else None, None
@@ -51,8 +49,9 @@ def solve_windows(
             seconds = 0.0
         elif limit is not None:
             seconds = costs[number] / sum(costs[number:]) * max(0.0, limit - (monotonic() - began))
-        shared = {"max_seconds": seconds, "checkpoint": files[number]} | options
-        solutions.append(solve(problem, **shared | ({"start": earlier} if earlier else {}) | own))
+        shared: dict[str, Any] = {"max_seconds": seconds, "checkpoint": files[number]} | options
+        shared |= {"start": earlier} if earlier else {}
+        solutions.append(solve(problem, **shared | own))
         if solutions[-1].status in (Status.INTERRUPTED, Status.STOPPED):
             break
     return solutions

@@ -13,6 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.engine.tree import tree_leaves
+from minipinn.optim.base import Status
+
 
 def require_schema(value: Any, schema: Any, where: str) -> None:
     """Raise a ValueError that leads to the first part of `value` that does not fit.
@@ -51,3 +54,46 @@ def is_number(value: Any) -> bool:
 
 def is_vector(value: Any) -> bool:
     return is_numbers(value) and np.ndim(value) == 1
+
+
+def _is_table(table: Any) -> bool:
+    is_column = lambda c: (
+        isinstance(c, np.ndarray) and c.ndim in (1, 2) and np.all(abs(1.0 * c) < 1e150)
+    )
+    return isinstance(table, dict) and all(
+        type(n) is str and is_column(c) for n, c in table.items()
+    )
+
+
+# The domain and the graph are checked further as they are rebuilt.
+SAVED_SOLUTION = {
+    "params": {str: lambda tree: all(map(is_numbers, tree_leaves(tree)))},
+    "unknowns": {str: is_numbers},
+    "history": {"step": is_vector, "loss": {str: is_vector}, "unknowns": {str: is_numbers}},
+    "stop_reason": str,
+    "status": lambda name: isinstance(name, str) and name in list(Status),
+    "domain": dict,
+    "domain_sample": lambda table: table is None or _is_table(table),
+    "fields": [str],
+    "graph": dict,
+    "theta": is_vector,
+    "scales": {
+        "offsets": {str: is_number},
+        "sizes": {str: is_numbers},
+        "residuals": {str: [is_number]},
+    },
+    "report": {
+        "training": {str: is_number},
+        "validation": {str: is_number},
+        "relative": {str: is_number},
+        "unmet": [str],
+        "warnings": [str],
+        "networks": {str: str},
+    },
+    "points": {str: {str: np.ndarray}},
+    "tables": [str],
+    "interior": [str],
+    "measurements": {str: [{str: np.ndarray}]},
+    "rows": int,
+    "asked": [str],
+}

@@ -67,9 +67,9 @@ def _rewrite(backend: Backend, tree: Any) -> Any:
 
 
 def _factor_residuals(outputs: list[Node]) -> list[Node]:
-    """A residual is taken to be whatever holds a result of `d`, and is squared, or else returned."""
+    """A residual is taken to be what holds a result of `d`, and is squared or else returned."""
     derived: set[Node] = set()
-    squared = []
+    squared: list[Node] = []
     for node in toposort(outputs):
         if node.op is p.derivative or not derived.isdisjoint(node.args):
             derived.add(node)

@@ -4,6 +4,8 @@ Between the last interior point and the edge, no residual sees it. So the equati
 at the edge itself, on the points of the conditions that hold there.
 """
 
+from itertools import compress
+
 import numpy as np
 
 from minipinn.backend import Array
@@ -18,7 +20,7 @@ def jumps_at_the_boundary(loss: Loss, theta: Array, points: Points, losses: np.n
     """The equations whose residual at an edge is far above both its value inside, and that of an
     untrained network. The second test excuses a coefficient like 1/r, which is large there anyway.
     """
-    domain, found = loss.model.problem.domain, set()
+    domain, found = loss.model.problem.domain, set[str]()
     groups = [g for g in loss.groups if any(term.is_exact for term in g.terms.values())]
     edges = [
         {name: points[group.label][name][:POINTS] for name in domain.coordinates}
@@ -36,7 +38,5 @@ def jumps_at_the_boundary(loss: Loss, theta: Array, points: Points, losses: np.n
                 at_edge = size(group, theta, edge)
                 if (suspect := at_edge > 100 * np.sqrt(losses[group.span])).any():
                     untrained = size(group, loss.backend.put(loss.model.initial_theta(0)), edge)
-                    found.update(
-                        np.array(group.names)[suspect & (at_edge > 10 * untrained)].tolist()
-                    )
+                    found.update(compress(group.names, suspect & (at_edge > 10 * untrained)))
     return found

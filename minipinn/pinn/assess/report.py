@@ -23,21 +23,14 @@ class Report(NamedTuple):
 
     training: dict[str, float]
     validation: dict[str, float]
-    relative: dict[
-        str, float
-    ]  # validation, over the typical size of its terms; penalties have none
+    relative: dict[str, float]  # validation, over the size of its terms; penalties have none
     unmet: list[str]
     warnings: list[str]
     networks: dict[str, str]
 
-    def text(
-        self, fields: list[str], steps: int, reason: str, unknowns: Any, scales: Scales
-    ) -> str:
+    def text(self, heading: str, unknowns: dict[str, Any], scales: Scales) -> str:
         width = max(map(len, ["condition", *self.validation]))
-        lines = [
-            f"Solution for {', '.join(fields)} after {steps:,} steps ({reason})",
-            f"  {'condition':{width}}   training validation   relative",
-        ]
+        lines = [heading, f"  {'condition':{width}}   training validation   relative"]
         for name, validation in self.validation.items():
             relative = f"{self.relative[name]:11.1e}" if name in self.relative else "    penalty"
             lines.append(f"  {name:{width}}{self.training[name]:11.1e}{validation:11.1e}{relative}")
@@ -60,13 +53,9 @@ def _number(value: Any, digits: int) -> str:
 
 
 def assess(
-    features: RandomFeatures,
-    names: list[str],
-    theta: np.ndarray,
-    losses: Losses,
-    latest: Losses,
+    features: RandomFeatures, names: list[str], theta: np.ndarray, losses: Losses, latest: Losses,
     jumps: set[str],
-) -> Report:
+) -> Report:  # fmt: skip
     """Judge θ from its losses. Those of the latest parameters may say why it is no better."""
     training, validation = losses
     model, nudge = features.model, np.zeros(features.size)
@@ -77,26 +66,20 @@ def assess(
         sensitivities = features.sensitivities(jacobians)
         # A residual's terms are as large as its change would be, if the fields changed wholly.
         sizes = _trained_sizes(features, theta, values, sensitivities, rms(residuals))
-        term_sizes = features.by_condition(np.sqrt(sensitivities**2 @ np.square(sizes)))
+        terms = features.by_condition(np.sqrt(sensitivities**2 @ np.square(sizes)))
 
         report = Report({}, {}, {}, [], [], model.describe_networks())
         for name in model.problem.conditions:
             own = np.array(names) == name
-            if name not in term_sizes:
-                report.training[name], report.validation[name] = (
-                    training[own].item(),
-                    validation[own].item(),
-                )
+            if name not in terms:
+                report.training[name] = training[own].item()
+                report.validation[name] = validation[own].item()
                 continue
             divisors = np.array(model.scales.residuals.get(name, 1.0))
-            on_training, on_validation = (
-                np.sqrt(losses[own]) * divisors for losses in (training, validation)
-            )
-            report.training[name] = float(np.linalg.norm(on_training))
+            on_validation = np.sqrt(validation[own]) * divisors
+            report.training[name] = float(np.linalg.norm(np.sqrt(training[own]) * divisors))
             report.validation[name] = float(np.linalg.norm(on_validation))
-            report.relative[name] = float(
-                np.max(on_validation / [m or 1.0 for m in term_sizes[name]])
-            )
+            report.relative[name] = float(np.max(on_validation / [m or 1 for m in terms[name]]))
 
     overfitted_later = {n for n, a, b in zip(names, *latest, strict=True) if b > OVERFIT**2 * a}
     _warn_of_residuals(report, features, overfitted_later, jumps)
@@ -109,11 +92,7 @@ def assess(
 
 
 def _trained_sizes(
-    features: RandomFeatures,
-    theta: np.ndarray,
-    values: Columns,
-    S: np.ndarray,
-    residuals: np.ndarray,
+    features: RandomFeatures, theta: np.ndarray, values: Columns, S: np.ndarray, now: np.ndarray
 ) -> np.ndarray:
     """The size of each field and unknown, as the trained solution has them.
 
@@ -125,11 +104,10 @@ def _trained_sizes(
     unknowns = [np.abs(value).max() for value in model.unknowns(model.params(theta)).values()]
     sizes = np.array([*(column.std() for column in values.values()), *unknowns], float)
     chosen = np.array([model.scales.sizes.get(name, 1.0) for name in values])
-    level = np.maximum(
-        [abs(column.mean()) for column in values.values()], coupled_sizes(S, sizes)[:count]
-    )
+    means = [abs(column.mean()) for column in values.values()]
+    level = np.maximum(means, coupled_sizes(S, sizes)[:count])
     if np.any(sizes[:count] < 0.01 * chosen):
-        zero_is_worse = _residuals_at_zero(features, theta) > 0.1 * residuals
+        zero_is_worse = _residuals_at_zero(features, theta) > 0.1 * now  # the residuals
         level = np.where(zero_is_worse @ S[:, :count] > 0, level, chosen)
     sizes[:count] = np.maximum(sizes[:count], 0.01 * np.minimum(level, chosen))
     return sizes
@@ -164,16 +142,11 @@ def _warn_of_triviality(
             "it out, such as a nonzero value at a point."
         )
     elif flat:
-        is_regression = all(term.is_measured for term in features.terms.values())
-        report.warnings.append(
-            f"the solution is constant, at {_number([values.mean() for values in now], 3)}, and "
-            "may be trivial. "
-            + (
-                "Is the right column fitted?"
-                if is_regression
-                else "Is a source, or an initial or boundary value, missing?"
-            )
-        )
+        question = "Is a source, or an initial or boundary value, missing?"
+        if all(term.is_measured for term in features.terms.values()):
+            question = "Is the right column fitted?"
+        at = _number([values.mean() for values in now], 3)
+        report.warnings.append(f"the solution is constant, at {at}, and may be trivial. {question}")
 
 
 def _warn_of_residuals(
@@ -199,8 +172,8 @@ def _warn_of_residuals(
         if not is_met:
             report.unmet.append(name)
             cure = "Train for longer or with a larger network, or check that the conditions agree."
-            cure += " If the loss is level, this may be a false minimum: give it more time, and"
-            cure += " end with SSBroyden, so that solve tries other starts."
+            cure += " If the loss is on a plateau, this may be a false minimum: give it more time,"
+            cure += " and end with SSBroyden, so that solve starts again."
             cure += " If the measurements are noisy, give them less weight." if measured else ""
             if len(measured) == len(used):  # a regression, with no equation to disagree with
                 cure = "Unless that is noise, add an input, or train longer or a larger network."

@@ -34,10 +34,8 @@ def coarse_solve(features: RandomFeatures) -> CoarseSolution:
         residuals, jacobians = features.linearize(c)
         for i, name in enumerate(features.names):
             if features.terms[name].weight == 0:
-                residuals[i], jacobians[i] = (
-                    np.zeros_like(residuals[i]),
-                    np.zeros_like(jacobians[i]),
-                )
+                residuals[i] = np.zeros_like(residuals[i])
+                jacobians[i] = np.zeros_like(jacobians[i])
         return residuals, jacobians
 
     fit = gauss_newton(features, linearize, start, WARMUP_ROUNDS)

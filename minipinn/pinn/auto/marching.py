@@ -26,6 +26,7 @@ def march(features: RandomFeatures) -> dict[str, np.ndarray] | None:
         return None
     (time,) = features.model.problem.domain.coordinates
     times, values = np.empty(0), {name: np.empty(0) for name in features.cosines}
+    time_at = lambda fraction: ends[0] + fraction * (ends[1] - ends[0])
     begin, width = 0.0, 1 / 8  # as fractions of the whole
     for _ in range(TRIES):
         width = min(width, 1 - begin)
@@ -33,9 +34,7 @@ def march(features: RandomFeatures) -> dict[str, np.ndarray] | None:
         known = times >= begin
         overlap = 2 * (times[known] - begin) / width - 1
         anchors = {name: (overlap, column[known]) for name, column in values.items()}
-        fit, found = _solve_window(
-            features, time, ends[0] + fractions * (ends[1] - ends[0]), anchors
-        )
+        fit, found = _solve_window(features, time, time_at(fractions), anchors)
         if fit > TOLERANCE:
             if width < 1e-6:
                 return None
@@ -50,7 +49,7 @@ def march(features: RandomFeatures) -> dict[str, np.ndarray] | None:
             even = np.searchsorted(times, np.linspace(0, times[-1], 2 * POINTS))
             rows = np.append(even, np.linspace(0, len(times) - 1, POINTS).astype(int))
             table = {name: column[rows] for name, column in values.items()}
-            return {time: ends[0] + times[rows] * (ends[1] - ends[0])} | table
+            return {time: time_at(times[rows])} | table
         begin, width = begin + width / 2, width * 1.5
     return None
 

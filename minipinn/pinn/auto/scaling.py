@@ -11,7 +11,7 @@ import numpy as np
 from minipinn.pinn.auto.coarse import GOOD_FIT, coarse_solve
 from minipinn.pinn.auto.marching import march
 from minipinn.pinn.model import Model, Scales
-from minipinn.pinn.random_features import RandomFeatures, coupled_sizes, rms, spread
+from minipinn.pinn.random_features import RandomFeatures, coupled_sizes, matching_size, rms, spread
 from minipinn.regions.columns import Columns
 
 FAR = 20  # a size that is out by this factor is chosen again
@@ -66,18 +66,14 @@ def _in_place_of_a_runaway(
     S, levels = features.sensitivities(jacobians), {}
     for j, name in enumerate(sizes):  # the constant that best meets the field's own conditions
         own = [i for i, row in enumerate(S[:, : len(sizes)]) if row[j] and row.sum() == row[j]]
-        pairs = [
-            (residuals[i] / S[i, j], jacobians[i][:, features.blocks[name].start] / S[i, j])
-            for i in own
-        ]
-        top, bottom = sum(np.mean(r * J) for r, J in pairs), sum(np.mean(J * J) for _, J in pairs)
+        mean = features.blocks[name].start
+        top = sum(np.mean(residuals[i] * jacobians[i][:, mean]) / S[i, j] ** 2 for i in own)
+        bottom = sum(np.mean(jacobians[i][:, mean] ** 2) / S[i, j] ** 2 for i in own)
         levels[name] = float(np.nan_to_num(-np.divide(top, bottom), posinf=0.0, neginf=0.0))
     given, at_levels = _data_sizes(features, levels | unknowns, np.zeros(len(sizes)))
     is_worse = (at_levels > 0) & (rms(features.linearize(c)[0]) > at_levels)
     if is_worse.any() and np.any((given > 0) & (np.array([*sizes.values()]) > FAR * given)):
-        return levels, {
-            name: float(size or sizes[name]) for name, size in zip(sizes, given, strict=True)
-        }
+        return levels, {name: float(given[j] or sizes[name]) for j, name in enumerate(sizes)}
     return None
 
 
@@ -114,17 +110,9 @@ def corrected(features: RandomFeatures, theta: np.ndarray) -> Scales | None:
     sizes, data = _data_sizes(features, means | model.unknowns(model.params(theta)), found)
     if not (data.any() and is_far(sizes).any() and np.isfinite(sizes).all()):
         return None
-    far = {
-        name: float(s)
-        for name, s, is_new in zip(values, sizes, is_far(sizes), strict=True)
-        if is_new
-    }
-    offsets, new = (
-        model.scales.offsets | {name: means[name] for name in far},
-        model.scales.sizes | far,
-    )
-    S = features.sensitivities(features.linearize(unchanged, theta)[1])
-    return Scales(offsets, new, residual_sizes(features, S, new))
+    far = {name: float(sizes[j]) for j, name in enumerate(values) if is_far(sizes)[j]}
+    offsets = model.scales.offsets | {name: means[name] for name in far}
+    return _around(features, theta, offsets, model.scales.sizes | far)
 
 
 def observed_ranges(features: RandomFeatures) -> Estimate:
@@ -135,9 +123,7 @@ def observed_ranges(features: RandomFeatures) -> Estimate:
             scales.offsets[name] = float(values.max() + values.min()) / 2
             scales.sizes[name] = float(np.ptp(values)) / 2 or 1.0
     if not scales.sizes:
-        raise ValueError(
-            'scale="range" needs Observations of a field, from which to take its range'
-        )
+        raise ValueError('scale="range" needs Observations of a field, to take their range')
     for name, term in features.terms.items():
         if term.is_measured:
             scales.residuals[name] = [scales.sizes.get(each, 1.0) for each in term.asks()]
@@ -160,8 +146,13 @@ def for_a_warm_start(model: Model, theta: np.ndarray, table: Columns | None) -> 
             shift = offsets.get(name, 0.0) - values.mean()
             offsets[name] = float(table[name].mean() + stretch * shift)
             sizes[name] = stretch * sizes.get(name, 1.0)
-    features = RandomFeatures(model.rescaled(Scales(offsets, sizes, {})))
-    S = features.sensitivities(features.linearize(unchanged, theta)[1])
+    stretched = RandomFeatures(model.rescaled(Scales(offsets, sizes, {})))
+    return _around(stretched, theta, offsets, sizes)
+
+
+def _around(features: RandomFeatures, theta: np.ndarray, offsets: Any, sizes: Any) -> Scales:
+    """These scales of the fields, with those that the residuals then have near θ."""
+    S = features.sensitivities(features.linearize(np.zeros(features.size), theta)[1])
     return Scales(offsets, sizes, residual_sizes(features, S, sizes))
 
 
@@ -193,8 +184,6 @@ def _sizes_of_unknowns(
     from_fields = np.sqrt(S[:, : len(fields)] ** 2 @ np.square(list(fields.values())))
     sizes = {}
     for column, (name, start) in zip(S.T[len(fields) :], starts.items(), strict=True):
-        matters = min(
-            (m / s for m, s in zip(from_fields, column, strict=True) if m * s > 0), default=1.0
-        )
+        matters = matching_size(from_fields, column) or 1.0
         sizes[name] = np.where(abs(start) > 1e-3 * matters, abs(start), matters)[()]
     return sizes

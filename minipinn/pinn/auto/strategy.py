@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,6 @@ from minipinn.pinn.hooks.validation import Validate
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.model import Model, Scales
 from minipinn.pinn.options import Options
-from minipinn.pinn.problem.scope import opened
 from minipinn.pinn.solution.solution import Solution
 from minipinn.pinn.train import TrainState
 from minipinn.regions.columns import Columns
@@ -45,10 +45,8 @@ class Strategy:
         # Each optimiser, and balancing, compiles a program for each shape of the points.
         shapes = (1 + batch_sizes) * (1 + self.max_doublings)
         programs = shapes * (len(options.optimizers) + bool(options.balancing)) + 1
-        self.groups = make_groups(
-            model, options.counts, options.derivatives, options.backend, programs
-        )
-        self.unscaled = Loss(self.groups, options.causal)
+        groups = make_groups(model, options.counts, options.derivatives, options.backend, programs)
+        self.groups, self.unscaled = groups, Loss(groups, options.causal)
         self.evaluator = Evaluator(self.unscaled, options.net)
         room = MAX_POINTS / max(options.counts.values())
         if any(isinstance(optimizer, LevenbergMarquardt) for optimizer in options.optimizers):
@@ -61,13 +59,11 @@ class Strategy:
             self.estimate = choose(self.evaluator.features(model.scales))
         self.scales, self.warm = self.estimate.scales, None
         if options.start:
-            scales, params = _inherited(model, options.start, options.net)
-            self.scales = scales._replace(residuals=self.scales.residuals)
-            self.warm = model.rescaled(scales).initial_theta(0, **params)
+            earlier, networks, unknowns = _inherited(model, options.start, options.net)
+            self.scales = earlier.scales._replace(residuals=self.scales.residuals)
+            self.warm = earlier.initial_theta(0, networks, unknowns)
             if options.scale is True:
-                self.scales = scaling.for_a_warm_start(
-                    model.rescaled(scales), self.warm, self.estimate.table
-                )
+                self.scales = scaling.for_a_warm_start(earlier, self.warm, self.estimate.table)
 
     def first_state(self, seed: int, validate: Validate) -> TrainState:
         if self.warm is None:
@@ -93,17 +89,12 @@ class Strategy:
                 return None if is_met else scales
         return None
 
-    def give_up(self, optimizer: Optimizer, validate: Validate) -> "GiveUp":
-        return GiveUp(self, optimizer, validate)
-
     def start(self, seed: int, scales: Scales, attempt: int) -> TrainState:
         model, stage = self.evaluator.loss(scales).model, 0
         theta = model.initial_theta([seed, 2, attempt], unknowns=self.estimate.unknowns)
         if self.estimate.table and self.pretrains(attempt, scales):
-            theta, stage = (
-                _pretrained(model, theta, self.estimate.table),
-                self.options.stage_near_a_solution,
-            )
+            theta = _pretrained(model, theta, self.estimate.table)
+            stage = self.options.stage_near_a_solution
         return self._state(theta, scales, seed, stage)._replace(attempt=attempt)
 
     def pretrains(self, attempt: int, scales: Scales) -> bool:
@@ -118,15 +109,12 @@ class Strategy:
 
     def _state(self, theta: np.ndarray, scales: Scales, seed: int, stage: int) -> TrainState:
         theta = self.options.backend.put(theta)
-        return TrainState(
-            theta, self.options.optimizers[stage].init(theta), scales, int(seed), {}, stage=stage
-        )
+        opt_state = self.options.optimizers[stage].init(theta)
+        return TrainState(theta, opt_state, scales, int(seed), {}, stage=stage)
 
 
 class Remedy(NamedTuple):
-    statuses: tuple[
-        Status, ...
-    ]  # of the attempt's end. One that is still going counts as abandoned
+    statuses: tuple[Status, ...]  # of the attempt's end; one still going counts as abandoned
     scales: Callable[[Strategy, TrainState], Scales | None]  # for the next one, if this applies
     needs_unmet: bool = True  # whether to retry only if a condition is not met
 
@@ -161,16 +149,17 @@ REMEDIES = [
 ]
 
 
+@dataclass
 class GiveUp(Occasional):
     """The hook that consults the remedies after each validation, and may end an attempt early."""
 
-    def __init__(self, strategy: Strategy, optimizer: Optimizer, validate: Validate) -> None:
-        self.strategy, self.optimizer, self.validate = strategy, optimizer, validate
+    strategy: Strategy
+    optimizer: Optimizer
+    validate: Validate
 
     def __call__(self, state: TrainState, loss: Loss) -> TrainState:
-        if is_validation_step(state, self.optimizer) and self.strategy.scales_to_retry_with(
-            state, self.validate
-        ):
+        is_due = is_validation_step(state, self.optimizer)
+        if is_due and self.strategy.scales_to_retry_with(state, self.validate):
             return state.stopped("abandoned for another attempt", Status.ABANDONED)
         return state
 
@@ -182,9 +171,7 @@ def _pretrained(model: Model, theta: Array, table: Columns) -> Array:
     points = {name: table[name] for name in problem.domain.coordinates}
 
     def misfit(theta: Array, points: Columns) -> Any:
-        with opened(
-            problem.domain.coordinates, points, model.formulas(model.params(theta))
-        ) as scope:
+        with model.scope(model.params(theta), points) as scope:
             errors = [(scope[name] - table[name]) / sizes.get(name, 1.0) for name in problem.fields]
         return sum(np.mean(error**2) for error in errors)
 
@@ -195,16 +182,14 @@ def _pretrained(model: Model, theta: Array, table: Columns) -> Array:
     return theta
 
 
-def _inherited(model: Model, start: Solution, net: Any) -> tuple[Scales, dict[str, Any]]:
-    """The earlier solution's scales, networks, and such unknowns as this problem shares."""
+def _inherited(model: Model, start: Solution, net: Any) -> tuple[Model, Any, Columns]:
+    """The model with an earlier solution's scales; its networks; and the unknowns it shares."""
     shapes = lambda params: (structure(params), [leaf.shape for leaf in tree_leaves(params)])
     # A file does not hold `net`, and the default may have the same shapes as another network.
     is_mistaken = net is None and model.describe_networks() != start._report.networks
     if is_mistaken or shapes(start.params) != shapes(model.layout["networks"]):
         trained = "; ".join(f"{label}: {net}" for label, net in start._report.networks.items())
-        raise ValueError(
-            f"start does not fit this problem's networks; pass its net= again, {trained}"
-        )
+        raise ValueError(f"start does not fit these networks; pass its net= again, {trained}")
     unknowns, sizes = dict(model.problem.unknowns), dict(start._scales.sizes)
     for name, guess in model.problem.unknowns.items():
         if name in start.unknowns and np.shape(start.unknowns[name]) == guess.shape:
@@ -212,7 +197,4 @@ def _inherited(model: Model, start: Solution, net: Any) -> tuple[Scales, dict[st
         elif sizes:
             sizes[name] = np.where(guess, abs(guess), 1.0)[()]
     sizes = {name: size for name, size in sizes.items() if name in model.problem._names.kinds}
-    return Scales(start._scales.offsets, sizes, {}), {
-        "networks": start.params,
-        "unknowns": unknowns,
-    }
+    return model.rescaled(Scales(start._scales.offsets, sizes, {})), start.params, unknowns

@@ -21,11 +21,8 @@ class History(Occasional):
     """The first hook. Row k holds the losses and unknowns at the θ from which step k started."""
 
     def __init__(self, start: TrainState, loss: Loss, rows: np.ndarray | None = None) -> None:
-        self.names, self.backend, self.problem = (
-            np.array(loss.names),
-            loss.backend,
-            loss.model.problem,
-        )
+        self.names, self.backend = np.array(loss.names), loss.backend
+        self.conditions = loss.model.problem.conditions
         self.unknowns = loss.model.layout["unknowns"]
         self.width = len(self.names) + sum(value.size for value in self.unknowns.values())
         self._rows: list[np.ndarray] = [] if rows is None else list(rows)
@@ -80,7 +77,7 @@ class History(Occasional):
         places = unravel_pytree(np.arange(columns.shape[1]), self.unknowns)
         return {
             "step": np.arange(len(rows)),
-            "loss": {n: losses[:, self.names == n].sum(axis=1) for n in self.problem.conditions},
+            "loss": {n: losses[:, self.names == n].sum(axis=1) for n in self.conditions},
             "unknowns": {name: columns[:, place.astype(int)] for name, place in places.items()},
         }
 
@@ -99,9 +96,8 @@ class History(Occasional):
                 status, reason = Status.NOT_FINITE, _locate(loss_with(before.scales), before, after)
             self.latest, self.failure = self.last_finite, None
             state = self.last_finite._replace(step=before.step)
-        return state.stopped(
-            reason + (f", in attempt {state.attempt + 1}" * bool(state.attempt)), status
-        )
+        attempt = f", in attempt {state.attempt + 1}" if state.attempt else ""
+        return state.stopped(reason + attempt, status)
 
 
 def _locate(loss: Loss, before: TrainState, after: TrainState) -> str:
@@ -111,10 +107,8 @@ def _locate(loss: Loss, before: TrainState, after: TrainState) -> str:
             points = after.batch.points[group.label]
             with np.errstate(all="ignore"):
                 values = (group.squared_gradients if what else group.evaluate)(before.theta, points)
-                faults = np.argwhere(
-                    ~np.isfinite(values.astype(loss.model.dtype) ** (1 if what else 2))
-                )
-            for component, row in faults[:1]:
+                squares = values.astype(loss.model.dtype) ** (1 if what else 2)
+            for component, row in np.argwhere(~np.isfinite(squares))[:1]:
                 names = [name for name in points if name.isidentifier()]
                 point = ", ".join(f"{n}={np.round(points[n][row], 12)!s:.60}" for n in names)
                 return (

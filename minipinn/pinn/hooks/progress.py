@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from time import monotonic
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -28,11 +29,8 @@ class Progress:
     """
 
     def __init__(self, state: TrainState, watch: "Watch") -> None:
-        self.step, self.seed, self.seconds = (
-            state.step,
-            state.seed,
-            monotonic() - watch.options.started,
-        )
+        self.step, self.seed = state.step, state.seed
+        self.seconds = monotonic() - watch.options.started
         self._state, self._watch = state, watch
 
     @property
@@ -59,15 +57,9 @@ class Bar:
         self._finished = 0
         self._line: Any = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
+    def close(self) -> None:
         if self._line is not None:
             self._line.close()
-
-    def is_due(self) -> bool:
-        return monotonic() >= self._due
 
     def show(self, progress: Progress, options: Options, is_last: bool = False) -> None:
         if not self._shown:
@@ -77,14 +69,13 @@ class Bar:
         is_over = state.stop and state.stop.status is not Status.INTERRUPTED
         self._done[id(progress._watch)] = 1.0 if is_over else taken
         self._finished += is_last
-        if not self.is_due() and self._finished < self._seeds:
+        if monotonic() < self._due and self._finished < self._seeds:
             return
         if self._line is None:
             form = "{percentage:3.0f}%|{bar:10}| {elapsed} {desc}"
             self._line = tqdm(total=1.0, bar_format=form, file=sys.stdout)
-        label = (
-            name_of(options.optimizers[state.stage]) if self._seeds == 1 else f"seed {state.seed},"
-        )
+        optimizer = options.optimizers[state.stage]
+        label = name_of(optimizer) if self._seeds == 1 else f"seed {state.seed},"
         label = f"attempt {state.attempt + 1}, {label}" if state.attempt else label
         values = [f"{name}={loss:.1e}" for name, loss in progress.losses.items()]
         values += [f"{name}={c:.5g}" for name, c in progress.unknowns.items() if not c.ndim]
@@ -94,23 +85,20 @@ class Bar:
         self._due = monotonic() + self._pause
 
 
+@dataclass
 class Watch:
     """The hook that updates the bar and calls the callback, once after each step."""
 
-    def __init__(
-        self,
-        options: Options,
-        history: History,
-        bar: Bar,
-        solution: Callable[[TrainState], Solution],
-    ) -> None:
-        self.options, self.history, self.bar, self.solution = options, history, bar, solution
-        self._seen = history.latest.step
+    options: Options
+    history: History
+    bar: Bar
+    solution: Callable[[TrainState], Solution]
+    seen: int  # the last step that was shown
 
     def __call__(self, state: TrainState, loss: Loss) -> TrainState:
-        if state.step == self._seen:
+        if state.step == self.seen:
             return state
-        self._seen, progress = state.step, Progress(state, self)
+        self.seen, progress = state.step, Progress(state, self)
         self.bar.show(progress, self.options)
         answer = self.options.callback and self.options.callback(progress)
         # Only True stops it: a callback such as `lambda p: log.write(...)` returns a number.

@@ -7,18 +7,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from minipinn.arguments import Settings, require_whole, require_within
+from minipinn.arguments import Settings, require_known, require_whole, require_within
 from minipinn.backend import Array
 from minipinn.optim.base import Optimizer
 from minipinn.pinn.groups import Group
 from minipinn.pinn.hooks import next_multiple
 from minipinn.pinn.hooks.validation import Validate, term_weights
 from minipinn.pinn.loss import Loss, Points
-from minipinn.pinn.problem.problem import Problem
+from minipinn.pinn.problem import Problem
 from minipinn.pinn.train import TrainState
 from minipinn.regions import Region
 from minipinn.regions.columns import take
-from minipinn.spelling import suggest
 
 POINTS_BY_DIMENSION = {1: 256, 2: 1024}  # and 2048 above
 MAX_DOUBLINGS = 3  # of the number of points, when they prove too few
@@ -70,15 +69,14 @@ class Resample:
     def __call__(self, state: TrainState, loss: Loss) -> TrainState:
         redraw, seed = self.redraw, [state.seed, 1, state.step]
         is_due, is_new = state.step % self.every == 0, state.opt_state.step == 0
+        independent = bool(redraw and redraw.independent)
         if not state.batch.points:
-            return state.with_points(
-                draw(loss, seed, independent=bool(redraw and redraw.independent))
-            )
+            return state.with_points(draw(loss, seed, independent))
         if redraw and (is_due or is_new or state.opt_state.stop):
             doublings = state.hook_state.get("doublings", 0)
             doublings += doublings < self.max_doublings and self._is_overfitted(state, loss)
             guide = state.theta if redraw.adaptive else None
-            points = draw(loss, seed, doublings, guide, redraw.independent)
+            points = draw(loss, seed, independent, doublings, guide)
             return state.storing(doublings=doublings).with_points(points)
         if is_new:
             return state.with_points({})  # the same points, for which the later hooks start anew
@@ -96,18 +94,16 @@ class Resample:
             return False
         weights = term_weights(state, loss) * [term.is_exact for term in loss.terms]
         val_loss = weights @ loss.losses(state.theta, self.validate.points)
-        return bool(
-            val_loss > OVERFITTED * (weights @ loss.losses(state.theta, state.batch.points))
-        )
+        train_loss = weights @ loss.losses(state.theta, state.batch.points)
+        return bool(val_loss > OVERFITTED * train_loss)
 
 
 def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> dict[str, int]:
     """The number of points for each condition."""
     dimension = problem.domain.dimension
     chosen = dict(points) if isinstance(points, Mapping) else {}
+    require_known("points: no condition", chosen, problem.conditions)
     for name, count in chosen.items():
-        if name not in problem.conditions:
-            raise ValueError(f"points: no condition {name!r}. {suggest(name, problem.conditions)}")
         require_whole(f"points[{name!r}]", count)
     rows = points if isinstance(points, int) else MAX_ROWS  # if the domain is itself a table
     if points is None or isinstance(points, Mapping):
@@ -116,9 +112,8 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
 
     def count_for(name: str, region: Region) -> int:
         if region.size is not None:
-            return min(
-                region.size, chosen.get(name, rows if region == problem.domain else MAX_ROWS)
-            )
+            default = rows if region == problem.domain else MAX_ROWS
+            return min(region.size, chosen.get(name, default))
         # A face gets the interior's spacing, four times over.
         on_face = 4 * points ** (region.dimension / max(dimension, 1))
         return chosen.get(name, min(points, round(on_face)))
@@ -130,11 +125,7 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
 
 
 def draw(
-    loss: Loss,
-    seed: int | list[int],
-    doublings: int = 0,
-    theta: Array | None = None,
-    independent: bool = False,
+    loss: Loss, seed: list[int], independent: bool, doublings: int = 0, theta: Array | None = None
 ) -> Points:
     """Points for each group. Given θ, the interior ones favour large residuals."""
     rng, points = np.random.default_rng(seed), {}

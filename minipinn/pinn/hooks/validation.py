@@ -10,10 +10,10 @@ from minipinn.arguments import require_whole
 from minipinn.backend import Array
 from minipinn.optim.base import Optimizer
 from minipinn.pinn.groups import Group
-from minipinn.pinn.hooks import Occasional, next_multiple
+from minipinn.pinn.hooks import next_multiple
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.model import Scales
-from minipinn.pinn.train import Hook, TrainState
+from minipinn.pinn.train import TrainState
 from minipinn.regions.columns import Columns
 
 
@@ -36,24 +36,21 @@ class Validate:
         self.points = {group.label: _validation_points(group, rng) for group in groups}
 
     def __call__(self, state: TrainState, loss: Loss) -> TrainState:
-        weights = term_weights(state, loss)
+        theta, weights = state.theta, term_weights(state, loss)
         total = lambda each: float(weights @ each) if np.isfinite(each).all() else np.inf
-        losses, best = loss.losses(state.theta, self.points), state.hook_state.get("best")
+        losses, best = loss.losses(theta, self.points), state.hook_state.get("best")
         if best is None or self.keep_last or total(losses) <= total(_converted(best, loss)):
-            train_losses = loss.losses(state.theta, state.batch.points or self.points)
+            train = loss.losses(theta, state.batch.points or self.points)
             best = Best(
-                theta=state.theta, scales=state.scales, val_losses=losses, train_losses=train_losses
+                theta=state.theta, scales=state.scales, val_losses=losses, train_losses=train
             )
         history = (*state.hook_state.get("val_history", ()), total(losses))
         return state.storing(best=best, val_history=history, validated_at=state.step)
 
-    def during(self, optimizer: Optimizer) -> Hook:
-        return _Periodic(self, optimizer)
-
 
 @dataclass
-class _Periodic(Occasional):
-    """Validates every `steps_per_batch` steps, and when the optimiser has finished."""
+class ValidateNowAndThen:
+    """This hook validates every `steps_per_batch` steps, and at the optimiser's end."""
 
     validate: Validate
     optimizer: Optimizer
@@ -96,6 +93,5 @@ def _validation_points(group: Group, rng: np.random.Generator) -> Columns:
     if not group.is_squared:  # a penalty's value may depend on the size of its batch
         return group.region.sample(group.count, rng)
     region = group.terms[group.label].validation_region
-    return region.sample(
-        min(region.size or 8192, max(8 * group.count, 4096 * group.is_batched)), rng
-    )
+    count = max(8 * group.count, 4096 * group.is_batched)
+    return region.sample(min(count, region.size or 8192), rng)

@@ -6,7 +6,7 @@ import numpy as np
 
 from minipinn.arguments import require_whole
 from minipinn.optim.base import Optimizer
-from minipinn.pinn.causal import CHUNK, WEIGHT
+from minipinn.pinn.causal import CHUNK, WEIGHT, Causal
 from minipinn.pinn.hooks import Occasional, next_multiple
 from minipinn.pinn.hooks.validation import Validate, term_weights
 from minipinn.pinn.loss import Loss
@@ -75,6 +75,9 @@ class NTK(Balancing):
         return means
 
 
+Rule = Causal | Balancing  # what `solve` takes as its `weighting`
+
+
 @dataclass
 class Balance:
     """The hook for a `Balancing` rule. It keeps "loss_weights", the λₖ."""
@@ -128,9 +131,8 @@ class DownweightNoisyData:
         # Far below the data loss, the equations hold well enough. Far above it, they are unlearnt.
         pde_is_distorted = 1e-4 * data_loss < pde_loss < 10 * data_loss
         if at_noise_floor and pde_is_distorted and data_weight > MIN_DATA_WEIGHT:
-            state = state.storing(
-                data_weight=max(data_weight / 10, MIN_DATA_WEIGHT), val_history=()
-            )
+            lowered = max(data_weight / 10, MIN_DATA_WEIGHT)
+            state = state.storing(data_weight=lowered, val_history=())
         return state.storing(data_loss=data_loss)
 
 

@@ -20,7 +20,7 @@ from minipinn.pinn.options import Options
 from minipinn.pinn.solution.solution import Solution
 from minipinn.pinn.train import TrainState
 from minipinn.storage import archive
-from minipinn.storage.graphs import custom_primitives, require_same_primitive
+from minipinn.storage.graphs import require_same_primitive
 
 SECONDS_BETWEEN_SAVES = 5.0
 MAX_SAVING_SHARE = 1 / 20  # of the time
@@ -55,17 +55,19 @@ class Checkpoint(Occasional):
         if self.path is None or self.history.failure:
             return
         best, progress = state.hook_state.get("best"), state.opt_state
+        best = best and best | {"scales": best["scales"]._asdict()}
         saved = {name: getattr(state, name) for name in ("theta", "step", "stage", "attempt")} | {
             "scales": state.scales._asdict(),
             "points": list(state.batch.points.values()),
             "weights": state.batch.weights,
             "opt_state": {"slots": progress.slots, "step": progress.step, "stop": progress.stop},
-            "hook_state": {
-                **state.hook_state,
-                "best": best and best | {"scales": best["scales"]._asdict()},
-            },
+            "hook_state": {**state.hook_state, "best": best},
         }
-        training = {"identity": self.identity.to_data(state.step), "state": saved, "history": rows}
+        training: Any = {
+            "identity": self.identity.to_data(state.step),
+            "state": saved,
+            "history": rows,
+        }
         training["finished"] = self._steps_before(state.stage)
         content = {"solution": (final or self.solution(state))._to_data(), "training": training}
         try:
@@ -73,11 +75,7 @@ class Checkpoint(Occasional):
             self._has_failed = False
         except (OSError, ValueError) as error:
             if final or not self._has_failed:
-                then = (
-                    "save the solution elsewhere"
-                    if final
-                    else "training goes on, and will try again"
-                )
+                then = "save the solution elsewhere" if final else "it will be tried again"
                 warn(f"the checkpoint was not written ({explain(error)}); {then}", RuntimeWarning)
             self._has_failed = True
 
@@ -104,7 +102,7 @@ class Checkpoint(Occasional):
                     "it or choose another file, to start afresh"
                 )
             state, samples = self._restored(saved), content["solution"]["graph"]["primitives"]
-            for name, op in custom_primitives(graph_of(state.scales)._outputs()).items():
+            for name, op in graph_of(state.scales).primitives().items():
                 if name in samples:
                     require_same_primitive(op, samples[name])
             return state, training["history"]
@@ -120,27 +118,17 @@ class Checkpoint(Occasional):
         if best := hook_state["best"]:
             best |= {"theta": put(best["theta"]), "scales": Scales(**best["scales"])}
         labels = [group.label for group in self.loss.groups]
-        batch = Batch(
-            dict(zip(labels, saved["points"] or [], strict=False)), saved["weights"] or []
-        )
+        points = dict(zip(labels, saved["points"] or [], strict=False))
         counts = {name: saved[name] for name in ("step", "stage", "attempt")}
-        return TrainState(
-            theta,
-            opt_state,
-            Scales(**saved["scales"]),
-            int(self.seed),
-            hook_state,
-            batch=batch,
-            **counts,
-        )
+        state = TrainState(theta, opt_state, Scales(**saved["scales"]), int(self.seed), hook_state)
+        return state._replace(batch=Batch(points, saved["weights"] or []), **counts)
 
     def _differing_residuals(self, probe: dict[str, Any], scales: Scales) -> list[str]:
         """A file of version 1 has no fingerprints, but the residuals of one θ at some points."""
         loss, differing = self.loss.rescaled(scales), []
         tolerance = 1e4 * np.finfo(loss.model.dtype).eps  # another machine rounds otherwise
-        for group, points, before in zip(
-            loss.groups, probe["points"], probe["residuals"], strict=True
-        ):
+        rows = zip(loss.groups, probe["points"], probe["residuals"], strict=True)
+        for group, points, before in rows:
             now = group.evaluate(loss.backend.put(probe["theta"]), points)
             is_same = np.allclose(before, now, tolerance, tolerance, equal_nan=True)
             if not (is_same and group.region.contains(points).all()):

@@ -20,7 +20,6 @@ from minipinn.engine.tree import tree_leaves, tree_map
 from minipinn.optim.custom import Custom, name_of
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.options import Options
-from minipinn.pinn.problem.scope import opened, stand_ins
 from minipinn.regions import Region
 from minipinn.storage.fingerprints import fingerprint, graph_fingerprint
 
@@ -57,9 +56,7 @@ class Identity:
                 own = getattr(optimizer.own, "__dict__", {}) | {"steps": type(optimizer.own)}
                 texts = [fingerprint(own)]
             else:
-                texts = [
-                    self._text(key, getattr(optimizer, name), optimizer.steps) for name in names
-                ]
+                texts = [self._text(key, getattr(optimizer, n), optimizer.steps) for n in names]
             self.settings[key] = f"{name_of(optimizer)}({', '.join(texts)})"
         self.graphs = _graphs(loss) | {"hooks": fingerprint(options.hooks)}
 
@@ -86,12 +83,10 @@ class Identity:
             return differing
         for key, schedule in saved["schedules"].items():
             if key not in free:
-                steps, (f, _) = (
-                    schedule["steps"] or range(len(schedule["values"])),
-                    self.schedules[key],
-                )
+                f, values = self.schedules[key][0], schedule["values"]
+                steps = schedule["steps"] or range(len(values))
                 try:  # another machine may round otherwise
-                    np.testing.assert_allclose([f(n) for n in steps], schedule["values"], 1e-10)
+                    np.testing.assert_allclose([f(n) for n in steps], values, 1e-10)
                 except (AssertionError, LookupError):
                     differing.append(key)
         changed = [key for key, text in saved["graphs"].items() if self.graphs.get(key) != text]
@@ -104,14 +99,8 @@ def _graphs(loss: Loss) -> dict[str, str]:
     theta: Any = placeholder((model.size,), model.dtype)
 
     def traced(region: Region, rows: int, outputs_in: Callable[[Any], Any]) -> str:
-        points, formulas = (
-            stand_ins(region.sample(1), rows, model.dtype),
-            model.formulas(model.params(theta)),
-        )
-        with (
-            derivative_mode("forward"),
-            opened(problem.domain.coordinates, points, formulas) as scope,
-        ):
+        points = model.stand_ins(region, rows)
+        with derivative_mode("forward"), model.scope(model.params(theta), points) as scope:
             outputs = tree_leaves(outputs_in(scope))
         return graph_fingerprint(outputs, points | {"θ": theta})
 

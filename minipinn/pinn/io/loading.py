@@ -3,48 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from minipinn.engine.primitives import Custom
-from minipinn.engine.tree import tree_leaves
 from minipinn.files import PathLike
-from minipinn.optim.base import Status
 from minipinn.pinn.solution.solution import Solution, from_data, warn_if_doubtful
 from minipinn.storage import archive
-from minipinn.storage.schema import is_number, is_numbers, is_vector, require_schema
-
-# The domain and the graph are checked further as they are rebuilt.
-SAVED_SOLUTION = {
-    "params": {str: lambda tree: all(map(is_numbers, tree_leaves(tree)))},
-    "unknowns": {str: is_numbers},
-    "history": {"step": is_vector, "loss": {str: is_vector}, "unknowns": {str: is_numbers}},
-    "stop_reason": str,
-    "status": lambda name: isinstance(name, str) and name in list(Status),
-    "domain": dict,
-    "domain_sample": lambda table: table is None or _is_table(table),
-    "fields": [str],
-    "graph": dict,
-    "theta": is_vector,
-    "scales": {
-        "offsets": {str: is_number},
-        "sizes": {str: is_numbers},
-        "residuals": {str: [is_number]},
-    },
-    "report": {
-        "training": {str: is_number},
-        "validation": {str: is_number},
-        "relative": {str: is_number},
-        "unmet": [str],
-        "warnings": [str],
-        "networks": {str: str},
-    },
-    "points": {str: {str: np.ndarray}},
-    "tables": [str],
-    "interior": [str],
-    "measurements": {str: [{str: np.ndarray}]},
-    "rows": int,
-    "asked": [str],
-}
+from minipinn.storage.schema import SAVED_SOLUTION, require_schema
 
 
 def load(path: PathLike, primitives: Iterable[Any] | Mapping[str, Any] = ()) -> Solution:
@@ -57,9 +20,7 @@ def load(path: PathLike, primitives: Iterable[Any] | Mapping[str, Any] = ()) -> 
     with archive.reading(path) as content:
         if "result" in content or "run" in content:
             maker = "sweep" if "result" in content else "minipinn reproduce"
-            raise archive.Refused(
-                f"it holds numbers and no solution; {maker} made it, and reads it"
-            )
+            raise archive.Refused(f"it holds numbers and no solution; {maker} made and reads it")
         solution = solution_in(content, custom)
     warn_if_doubtful({str(path): solution})
     return solution
@@ -79,15 +40,6 @@ def solution_in(content: dict[str, Any], custom: Mapping[str, Custom]) -> Soluti
     solution = from_data(content["solution"], custom)
     _require_agreement(solution)
     return solution
-
-
-def _is_table(table: Any) -> bool:
-    is_column = lambda c: (
-        isinstance(c, np.ndarray) and c.ndim in (1, 2) and np.all(abs(1.0 * c) < 1e150)
-    )
-    return isinstance(table, dict) and all(
-        type(n) is str and is_column(c) for n, c in table.items()
-    )
 
 
 def _require_agreement(solution: Solution) -> None:

@@ -1,6 +1,7 @@
 """A problem: a domain, what to find on it, and the conditions that decide it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,11 @@ from minipinn.engine import jit
 from minipinn.pinn.problem.checks import refuse_silent_faults
 from minipinn.pinn.problem.names import Names
 from minipinn.pinn.problem.observations import Measured, Observations
-from minipinn.pinn.problem.placement import warn_if_misplaced
-from minipinn.pinn.problem.scope import Formulas, Scope, opened
+from minipinn.pinn.problem.scope import Formulas, Scope, constants, opened
 from minipinn.pinn.problem.terms import Condition, Penalty, Term
 from minipinn.regions import Region, as_region
 from minipinn.regions.columns import real
-from minipinn.spelling import suggest
-
-PROBE_POINTS = 137  # for trial traces; an odd count, which no array of the user's will match
+from minipinn.regions.placement import warn_if_misplaced
 
 
 class Problem:
@@ -74,9 +72,8 @@ class Problem:
 
     def _refuse_silent_faults(self) -> None:
         """`solve` calls this again, since what the functions close over may have changed."""
-        refuse_silent_faults(
-            self.domain, self._terms, self._names, self.unknowns, self._definitions()
-        )
+        known = self._definitions() | constants(self.unknowns)
+        refuse_silent_faults(self.domain, self._terms, self._names, known)
 
     def _identity(self) -> Any:
         return self.domain, self.fields, self.conditions, self.unknowns, self.definitions
@@ -123,7 +120,7 @@ class Problem:
 
     def _definitions(self) -> dict[str, Callable[[Scope], Any]]:
         """The formula of each definition."""
-        return {n: lambda scope, f=f: scope.call(f) for n, f in self.definitions.items()}  # type: ignore[misc]
+        return {name: partial(Scope.call, function=f) for name, f in self.definitions.items()}
 
     def _term(self, name: str, given: Any) -> Term:
         if isinstance(given, Observations):
@@ -149,15 +146,9 @@ class Problem:
                     f"condition {name!r}: one value of {column} has shape {shape} in its region, "
                     f"but {own[column]} in the domain"
                 )
-            if (
-                column not in own
-                and given.region.size is None
-                and not own.keys() & given.region.coordinates
-            ):
-                raise ValueError(
-                    f"condition {name!r}: no coordinate {column!r}. {suggest(column, own)}"
-                )
-        warn_if_misplaced(name, given, self.domain)
+            if given.region.size is None and not own.keys() & given.region.coordinates:
+                require_known(f"condition {name!r}: no coordinate", [column], own)
+        warn_if_misplaced(name, given.region, self.domain, given.is_measured)
         return given
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from minipinn.arguments import call_by_name
@@ -17,13 +17,13 @@ from minipinn.engine.derivative import Direction, derivatives_taken
 from minipinn.engine.families import cast
 from minipinn.engine.graph import Node, as_node, placeholder, toposort
 from minipinn.engine.values import variables
-from minipinn.regions import NORMAL, Region
+from minipinn.regions import NORMAL
 from minipinn.regions.columns import Columns, Shapes
 from minipinn.spelling import suggest
 
 Formulas: TypeAlias = Mapping[str, Callable[["Scope"], Any]]  # how to compute each name
-Bounds: TypeAlias = Mapping[str, tuple[Array, Array]]
 
+PROBE_POINTS = 137  # for trial traces; an odd count, which no array of the user's will match
 WITH_NORMAL = "a boundary's points bring theirs, as in evaluate(f, **edge.sample(100))"
 
 current: ContextVar[Scope | None] = ContextVar("scope", default=None)
@@ -83,9 +83,9 @@ class Scope:
 
     def lacking(self, outputs: Sequence[Any]) -> list[str]:
         """The coordinates that the outputs need and the points do not have."""
-        return (
-            [self.absent[x] for x in toposort(outputs) if x in self.absent] if self.absent else []
-        )
+        return [
+            self.absent[x] for x in toposort(outputs if self.absent else []) if x in self.absent
+        ]
 
 
 @contextmanager
@@ -113,19 +113,6 @@ def stand_ins(columns: Columns, count: int, dtype: DTypeLike) -> dict[str, Any]:
     return {name: placeholder((count, *c.shape[1:]), dtype) for name, c in columns.items()}
 
 
-def amplified_outside(value: Array, points: Mapping[str, Any], bounds: Bounds, gain: Any) -> Array:
-    """The value, times `gain` at the points beyond the bounds.
-
-    If a result changes with the gain, then it depends on the value out there.
-    """
-    for name in points.keys() & bounds.keys():
-        (low, high), x = bounds[name], points[name]
-        slack = 1e-6 * (high - low) + 1e-6 * np.maximum(abs(low), abs(high)) * (x.dtype == "f4")
-        is_outside = ((x < low - slack) | (x > high + slack)).reshape(len(x), -1).any(axis=1)
-        value = (value.T * np.where(is_outside, gain, 1.0)).T
-    return value
-
-
-def hard_bounds(region: Region) -> Bounds:
-    """The bounds of those coordinates that do not wrap around."""
-    return {name: ends for name, ends in region.bounds.items() if name not in region.periods}
+def constants(values: Mapping[str, Any]) -> dict[str, Callable[[Scope], Any]]:
+    """A formula for each of these values, which are the same at every point."""
+    return {name: partial(lambda value, scope: value, value) for name, value in values.items()}

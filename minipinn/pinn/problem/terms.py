@@ -100,7 +100,7 @@ class Condition(Term):
             raise TypeError("its function returned nothing; is a `return` missing?")
         if any(as_node(part).dtype == bool for part in parts):
             raise TypeError("it must return what is to be zero: write a - b, not a == b")
-        residuals = [scope.per_point(part) for part in parts]
+        residuals: list[Any] = [scope.per_point(part) for part in parts]
         columns = [x for x in scope.values.values() if isinstance(x, Node) and x.op.is_copy]
         sources = [x.args[0] for x in columns if x.op.name == "variable"]
         for residual in residuals:

@@ -19,15 +19,8 @@ from minipinn.engine.pointwise import mixing
 from minipinn.engine.primitives import Custom
 from minipinn.engine.tree import tree_leaves, tree_map
 from minipinn.pinn.model import Model
-from minipinn.pinn.problem.problem import PROBE_POINTS
-from minipinn.pinn.problem.scope import opened, stand_ins
-from minipinn.storage.graphs import (
-    custom_primitives,
-    export_nodes,
-    import_nodes,
-    require_same_primitive,
-    sample_primitive,
-)
+from minipinn.pinn.problem import PROBE_POINTS, stand_ins
+from minipinn.storage import graphs
 from minipinn.storage.schema import require_schema
 
 
@@ -41,22 +34,18 @@ class ExportedGraph:
 
     @classmethod
     def of(cls, model: Model) -> "ExportedGraph":
-        problem, theta = model.problem, placeholder((model.size,), model.dtype)
-        coordinates, formulas = problem.domain.coordinates, model.formulas(model.params(theta))
-        names = _pointwise_names(model, formulas)
-        inputs = stand_ins(_domain_point(model), 1, model.dtype)
+        theta: Any = placeholder((model.size,), model.dtype)
+        params, names = model.params(theta), _pointwise_names(model, theta)
+        inputs, conditions = _domain_stand_ins(model, 1), dict[str, Any]()
         with derivative_mode("forward"):
-            with opened(coordinates, inputs, formulas) as scope:
-                values = {name: scope.per_point(scope[name]) for name in names}
-                layers = {name: scope.hidden.get(scope[name], list)() for name in problem.fields}
-            conditions = {}
-            for name, term in problem._terms.items():
+            with model.scope(params, inputs) as scope:
+                values: Any = {name: scope.per_point(scope[name]) for name in names}
+                layers: Any = {name: scope.hidden.get(scope[name], list)() for name in model.fields}
+            for name, term in model.problem._terms.items():
                 if term.is_exact:
-                    columns = stand_ins(term.region.sample(1), 1, model.dtype)
+                    columns = model.stand_ins(term.region, 1)
                     inputs = inputs | {key: c for key, c in columns.items() if key not in inputs}
-                    with opened(
-                        coordinates, {key: inputs[key] for key in columns}, formulas
-                    ) as scope:
+                    with model.scope(params, {key: inputs[key] for key in columns}) as scope:
                         conditions[name] = term.residuals(name, scope)
         return cls(theta, inputs, values, conditions, layers)
 
@@ -75,9 +64,8 @@ class ExportedGraph:
 
     def to_data(self) -> dict[str, Any]:
         """The nodes as plain data, the position of each named one, and the user's primitives."""
-        outputs = self._outputs()
-        entries, place = export_nodes([self.theta, *self.inputs.values(), *outputs])
-        samples = {name: sample_primitive(op) for name, op in custom_primitives(outputs).items()}
+        entries, place = graphs.export_nodes(tree_leaves(vars(self)))
+        samples = {n: graphs.sample_primitive(op) for n, op in self.primitives().items()}
         positions = tree_map(place.__getitem__, vars(self))
         return {"dtype": self.theta.dtype.name, "nodes": entries, "primitives": samples} | positions
 
@@ -85,15 +73,11 @@ class ExportedGraph:
     def from_data(cls, data: dict[str, Any], custom: Mapping[str, Custom]) -> "ExportedGraph":
         """Undo `to_data`. A graph that does not fit together fails here, and not later."""
         is_dtype = lambda name: isinstance(name, str) and name in ("float32", "float64")
-        schema: dict[str, Any] = {
-            "dtype": is_dtype,
-            "nodes": [list],
-            "primitives": {str: np.ndarray},
-        }
+        schema: Any = {"dtype": is_dtype, "nodes": [list], "primitives": {str: np.ndarray}}
         require_schema(data, schema, "graph")
-        nodes = import_nodes(data["nodes"], data["dtype"], custom)
+        nodes = graphs.import_nodes(data["nodes"], data["dtype"], custom)
         for name in {entry[1] for entry in data["nodes"] if entry[0] == "custom"}:
-            require_same_primitive(custom[name], data["primitives"].get(name))
+            graphs.require_same_primitive(custom[name], data["primitives"].get(name))
 
         is_node = lambda n: type(n) is int and 0 <= n < len(nodes)
         is_row = lambda n: is_node(n) and nodes[n].shape[:1] == (1,)
@@ -105,24 +89,25 @@ class ExportedGraph:
             raise ValueError("each input of its graph must be the parameters or one column")
         return cls(**tree_map(nodes.__getitem__, {part: data[part] for part in schema}))
 
-    def _outputs(self) -> list[Node]:
-        return tree_leaves([self.values, self.conditions, self.hidden])
+    def primitives(self) -> dict[str, Custom]:
+        """Those that the user made with `elementwise`, by name."""
+        return graphs.custom_primitives(tree_leaves(vars(self)))
 
 
-def _domain_point(model: Model) -> dict[str, np.ndarray]:
-    return {name: np.zeros((1, *shape)) for name, shape in model.problem.domain.coordinates.items()}
+def _domain_stand_ins(model: Model, count: int) -> dict[str, Any]:
+    shapes = model.problem.domain.coordinates
+    return stand_ins({name: np.zeros((1, *shapes[name])) for name in shapes}, count, model.dtype)
 
 
-def _pointwise_names(model: Model, formulas: Any) -> list[str]:
+def _pointwise_names(model: Model, theta: Array) -> list[str]:
     """The fields, and those definitions that have a value of their own at each point."""
-    problem, names = model.problem, []
-    columns = stand_ins(_domain_point(model), PROBE_POINTS, model.dtype)
-    with opened(problem.domain.coordinates, columns, formulas) as scope:
+    problem, names, columns = model.problem, [], _domain_stand_ins(model, PROBE_POINTS)
+    with model.scope(model.params(theta), columns) as scope:
         for name in [*problem.fields, *problem.definitions]:
             if problem._names.is_everywhere(name):
                 value = scope[name]
                 if not isinstance(value, tuple | list | dict):
-                    node = scope.per_point(value)
+                    node: Any = scope.per_point(value)
                     mixes = mixing(toposort([node]), columns.values(), [node])
                     names += [name] if len(node) == PROBE_POINTS and not mixes else []
     return names

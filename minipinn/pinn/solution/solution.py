@@ -21,17 +21,15 @@ from minipinn.files import PathLike
 from minipinn.optim.base import Status
 from minipinn.pinn.assess.report import Report
 from minipinn.pinn.model import Scales
-from minipinn.pinn.problem.scope import WITH_NORMAL, Scope, amplified_outside, hard_bounds, opened
+from minipinn.pinn.problem.scope import WITH_NORMAL, Scope, constants, current, opened
 from minipinn.pinn.solution.comparison import ERROR_POINTS, exact_values
-from minipinn.pinn.solution.evaluation import over_points
 from minipinn.pinn.solution.exported import ExportedGraph
 from minipinn.regions import NORMAL, Region, describe, from_description
 from minipinn.regions.columns import Columns
+from minipinn.regions.evaluation import amplified_outside, hard_bounds, over_points
 from minipinn.regions.storage import is_described_exactly
 from minipinn.regions.supplied import Sampled
-from minipinn.spelling import suggest
 from minipinn.storage import archive
-from minipinn.storage.graphs import custom_primitives
 
 
 class SolutionWarning(UserWarning, RuntimeWarning):
@@ -86,8 +84,9 @@ class Solution:
         return failed + self._report.warnings
 
     def __repr__(self) -> str:
-        steps = len(self.history["step"])
-        return self._report.text(self._fields, steps, self.stop_reason, self.unknowns, self._scales)
+        fields, steps = ", ".join(self._fields), len(self.history["step"])
+        heading = f"Solution for {fields} after {steps:,} steps ({self.stop_reason})"
+        return self._report.text(heading, self.unknowns, self._scales)
 
     def predict(self, /, **coordinates: Any) -> dict[str, np.ndarray]:
         """The fields and definitions at these points, by name. The arguments broadcast.
@@ -118,8 +117,7 @@ class Solution:
         if callable(expression):
             return self._evaluate_function(expression, coordinates)
         outputs = {name: [node] for name, node in graph.values.items()} | graph.conditions
-        if expression not in outputs:
-            raise ValueError(f"no formula for {expression!r}. {suggest(expression, outputs)}")
+        require_known("no formula for", [expression], outputs)
         chosen = outputs[expression]
         f = jit(lambda columns: graph.on(chosen, self._theta, columns))
         results = self._run_graph(f, coordinates, graph.needs(chosen))
@@ -142,14 +140,9 @@ class Solution:
         return errors
 
     def plot(
-        self,
-        kind: str = "solution",
-        name: str | None = None,
-        *,
-        exact: Mapping[str, Any] | None = None,
-        at: Mapping[str, Any] | None = None,
-        ax: Any = None,
-    ) -> Any:
+        self, kind: str = "solution", name: str | None = None, *,
+        exact: Mapping[str, Any] | None = None, at: Mapping[str, Any] | None = None, ax: Any = None,
+    ) -> Any:  # fmt: skip
         """Draw a figure suited to the problem, and return its Matplotlib axes.
 
         kind    "solution", "slices", "error", "residual", "points", "losses" or "unknowns"
@@ -161,12 +154,7 @@ class Solution:
         return panels.plot(self, kind, name, exact, at, ax)
 
     def animate(
-        self,
-        name: str | None = None,
-        *,
-        over: str = "t",
-        at: Mapping[str, Any] | None = None,
-        ax: Any = None,
+        self, name: str | None = None, *, over: str = "t", at: Any = None, ax: Any = None
     ) -> Any:
         """A Matplotlib animation of a field, as the coordinate `over` runs through its range."""
         return panels.animate(self, name, over, at, ax)
@@ -181,10 +169,8 @@ class Solution:
 
     def _beside(self, exact: Mapping[str, Any]) -> tuple[Columns, dict[str, Any]]:
         """The points of comparison, and there the predicted and the exact values of each name."""
-        names, unknowns = list(self._graph.values), self.unknowns
-        points, values = exact_values(
-            exact, self._domain, names, list(unknowns), self._is_domain_known
-        )
+        names, unknowns, domain = list(self._graph.values), self.unknowns, self._domain
+        points, values = exact_values(exact, domain, names, list(unknowns), self._is_domain_known)
         pairs = {}
         for name, true in values.items():
             predicted = unknowns[name] if name in unknowns else self.evaluate(name, **points)
@@ -211,7 +197,7 @@ class Solution:
                 return node
 
             formulas: dict[str, Any] = {name: partial(value, name) for name in self._graph.values}
-            formulas |= {name: lambda scope, c=c: c for name, c in self.unknowns.items()}
+            formulas |= constants(self.unknowns)
             with opened(self._domain.coordinates, columns, formulas) as scope:
                 results = tree_map(scope.per_point, scope.call(function))
             uses_at.extend(scope.moved)
@@ -225,9 +211,8 @@ class Solution:
         results = self._run(jit(partial(trace, None)), given, [])
         if uses_at and not any(isinstance(value, Node) for value in given.values()):
             other = tree_leaves(self._run(jit(partial(trace, 1.5)), given, []))
-            if not all(
-                map(partial(np.allclose, atol=0, equal_nan=True), tree_leaves(results), other)
-            ):
+            is_same = partial(np.allclose, atol=0, equal_nan=True)
+            if not all(map(is_same, tree_leaves(results), other)):
                 warn(f"at reads a field outside {self._domain}, where it was never trained")
         return results
 
@@ -243,8 +228,9 @@ class Solution:
         if missing or not given:
             names = ", ".join(missing or self._domain.coordinates)
             raise ValueError(f"a value is needed for {names}")
+        gain = getattr(current.get(), "gain", None)  # set in a trial trace of a later problem
         with threads_for(self._theta.size):
-            return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows)
+            return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows, gain)
 
     def _run_graph(self, f: Any, given: dict[str, Any], needed: Iterable[str]) -> Tree:
         try:
@@ -254,7 +240,7 @@ class Solution:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It travels to a worker and back as data, since nodes and compiled programs cannot."""
-        return from_data, (self._to_data(), custom_primitives(self._graph._outputs()), self._net)
+        return from_data, (self._to_data(), self._graph.primitives(), self._net)
 
     def _identity(self) -> Any:
         return self._theta, self._scales, self._report.networks
@@ -281,9 +267,7 @@ class Solution:
             "theta": self._theta,
             "scales": self._scales._asdict(),
             "report": self._report._asdict(),
-            "points": {
-                k: rows for k, rows in self._points.items() if data or k not in self._tables
-            },
+            "points": {k: c for k, c in self._points.items() if data or k not in self._tables},
             "tables": self._tables,
             "interior": self._interior,
             "measurements": self._measurements if data else {},

@@ -3,17 +3,16 @@
 import numpy as np
 
 from minipinn.errors import warn
-from minipinn.pinn.problem.terms import Term
-from minipinn.regions import Region
 from minipinn.regions.columns import Columns
 from minipinn.regions.extents import neighbours
+from minipinn.regions.region import Region
 
 SLACK = 0.01  # of each coordinate's range; a sensor's place may have been rounded
 NEAR_ZERO = 0.02  # of the size that a coordinate reaches; minutes for seconds are 1/60
 
 
-def warn_if_misplaced(name: str, term: Term, domain: Region) -> None:
-    table = term.region.sample(min(term.region.size or 64, 10**6))
+def warn_if_misplaced(name: str, region: Region, domain: Region, is_measured: bool) -> None:
+    table = region.sample(min(region.size or 64, 10**6))
     warnings = []
     for coordinate, (low, high) in domain.bounds.items():
         if coordinate in table and coordinate not in domain.periods:
@@ -21,7 +20,7 @@ def warn_if_misplaced(name: str, term: Term, domain: Region) -> None:
             span = f"{coordinate} runs from {values.min():g} to {values.max():g}"
             if np.any((values < low - slack) | (values > high + slack)):
                 warnings.append(f"{span}, beyond the domain; are its units right?")
-            elif term.is_measured and _is_near_zero(values, low, high):
+            elif is_measured and _is_near_zero(values, low, high):
                 warnings.append(f"{span}, a tiny part of the domain; are its units right?")
     if not warnings and (share := _share_in_holes(table, domain)):
         warnings.append(

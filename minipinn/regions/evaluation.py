@@ -11,9 +11,10 @@ from minipinn.engine.families import common_shape
 from minipinn.engine.graph import Node, as_node, real
 from minipinn.engine.tree import Tree, tree_leaves, tree_map
 from minipinn.errors import warn
-from minipinn.pinn.problem.scope import amplified_outside, current, hard_bounds
-from minipinn.regions import Region
 from minipinn.regions.columns import Columns, Shapes, chunks, keywords
+from minipinn.regions.region import Region
+
+Bounds = Mapping[str, tuple[np.ndarray, np.ndarray]]
 
 
 def over_points(
@@ -23,10 +24,12 @@ def over_points(
     domain: Region,
     dtype: np.dtype,
     rows: int,
+    gain: Any = None,
 ) -> Tree:
     """f(columns), where f wants columns of shape (N, *shapes[name]), and the given ones broadcast.
 
-    Traced arguments go through f at once. Arrays go `rows` at a time.
+    Traced arguments go through f at once. Arrays go `rows` at a time. With a `gain`, traced
+    results are `amplified_outside` the domain.
     """
     traced = any(isinstance(value, Node) for value in given.values())
     arrays = {name: _checked(name, value, shapes[name], traced) for name, value in given.items()}
@@ -36,12 +39,8 @@ def over_points(
     arrays = {name: np.broadcast_to(array, grid + shapes[name]) for name, array in arrays.items()}
     if traced:
         flat = {name: array.reshape(count, *shapes[name]) for name, array in arrays.items()}
-        traced_results, scope = f(flat), current.get()
-        if scope is not None and scope.gain is not None:  # a trial trace of a later problem
-            mark = partial(
-                amplified_outside, points=flat, bounds=hard_bounds(domain), gain=scope.gain
-            )
-            traced_results = tree_map(mark, traced_results)
+        mark = partial(amplified_outside, points=flat, bounds=hard_bounds(domain), gain=gain)
+        traced_results = f(flat) if gain is None else tree_map(mark, f(flat))
         return tree_map(lambda y: y.reshape(shape + y.shape[1:]), traced_results)
 
     # Few sizes of chunk means few programs to compile: the last chunk is filled with repeats.
@@ -71,6 +70,24 @@ def over_points(
             f"was never trained; the first is {first}"
         )
     return tree_map(lambda y: y.reshape(shape + y.shape[1:]), results)
+
+
+def amplified_outside(value: Any, points: Mapping[str, Any], bounds: Bounds, gain: Any) -> Any:
+    """The value, times `gain` at the points beyond the bounds.
+
+    If a result changes with the gain, then it depends on the value out there.
+    """
+    for name in points.keys() & bounds.keys():
+        (low, high), x = bounds[name], points[name]
+        slack = 1e-6 * (high - low) + 1e-6 * np.maximum(abs(low), abs(high)) * (x.dtype == "f4")
+        is_outside = ((x < low - slack) | (x > high + slack)).reshape(len(x), -1).any(axis=1)
+        value = (value.T * np.where(is_outside, gain, 1.0)).T
+    return value
+
+
+def hard_bounds(region: Region) -> Bounds:
+    """The bounds of those coordinates that do not wrap around."""
+    return {name: ends for name, ends in region.bounds.items() if name not in region.periods}
 
 
 def _checked(name: str, value: Any, shape: tuple[int, ...], traced: bool) -> Any:
