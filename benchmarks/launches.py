@@ -34,7 +34,7 @@ class Counted(Exception):
 
 def second_step(problem, level, **options):
     """The stand-in's log of the second step of `solve`; the first also compiles and uploads."""
-    options = {"optimizer": mp.Adam(2), "points": POINTS, "scale": False} | options
+    options = {"optimizer": mp.Adam(3), "points": POINTS, "scale": False} | options
     with installed(), patch.dict(os.environ, MINIPINN_GPU=level), card.logged() as log:
 
         def watch(progress):

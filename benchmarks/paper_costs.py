@@ -20,8 +20,7 @@ from statistics import mean
 from time import process_time
 from unittest.mock import patch
 
-from minipinn.pinn.training import Trainer
-
+from minipinn.optim.first_order import FirstOrder
 from minipinn.papers import EXPERIMENTS, records
 from minipinn.papers.costs import COSTS
 from minipinn.papers.experiment import PRESETS
@@ -39,7 +38,7 @@ def carry_out(run):
 
 
 def trial(run):
-    times, step = [], Trainer.step
+    times, step = [], FirstOrder.update
 
     def timed(*args):
         started = process_time()
@@ -47,7 +46,7 @@ def trial(run):
         times.append(process_time() - started)
         return after
 
-    with patch.object(Trainer, "step", timed):
+    with patch.object(FirstOrder, "update", timed):
         overhead, result = carry_out(run.shortened(STEPS))
     assert not result["diverged"], run
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
@@ -62,8 +61,8 @@ def trial(run):
 
 
 def measure(runs, preset):
-    shelf = RunCache(records.SHIPPED)
-    if shipped := [shelf.read(run)["seconds"] for run in runs if shelf.has(run)]:
+    cache = RunCache(records.SHIPPED)
+    if shipped := [cache.read(run)["seconds"] for run in runs if cache.has(run)]:
         return {"seconds": round(mean(shipped), 1)}
     if preset == "quick":
         return {"seconds": round(carry_out(runs[0])[0], 1)}

@@ -12,7 +12,8 @@ import numpy as np
 import minipinn as mp
 from minipinn import d
 from minipinn.backend import backend_named
-from minipinn.pinn.loss import Loss
+from minipinn.pinn.groups import make_groups
+from minipinn.pinn.loss import Batch, Loss
 from minipinn.pinn.model import Model
 
 RATE = 1e-3
@@ -56,7 +57,7 @@ class Workload(NamedTuple):
         domain, fields, residual = EQUATIONS[self.equation]
         conditions = {"pde": mp.Condition(domain, residual)}
         problem = mp.Problem(domain, fields=list(fields), conditions=conditions)
-        return Model(problem, self.net, self.dtype)
+        return Model.of(problem, self.net, self.dtype)
 
     def columns(self):
         return EQUATIONS[self.equation][0].sample(self.points)
@@ -64,25 +65,25 @@ class Workload(NamedTuple):
     def start(self):
         """The parameters, and the points as one array of shape (N, coordinates)."""
         model = self.model()
-        (params,) = model.params(model.initial_vector(0))["networks"].values()
+        (params,) = model.params(model.initial_theta(0))["networks"].values()
         return params, np.column_stack([*self.columns().values()]).astype(self.dtype)
 
 
 def minipinn_steps(workload, device="cpu"):
     """The step that `solve` takes."""
     model, backend = workload.model(), backend_named(device)
-    loss = Loss(model, {"pde": workload.points}, "auto", backend)
-    theta = backend.put(model.initial_vector(0))
-    batch = [loss.upload(workload.columns())], [1.0] * len(loss.names)
-    (value, _), gradient = loss.evaluate(theta, *batch)
+    loss = Loss(make_groups(model, {"pde": workload.points}, "auto", backend))
+    theta = backend.put(model.initial_theta(0))
+    batch = loss.on_device(Batch({"pde": workload.columns()}, [1.0] * len(loss.names)))
+    metrics, gradient = loss.value_and_grad(theta, batch)
     optimizer = mp.Adam(learning_rate=RATE)
-    advance, now = optimizer._stepper(loss.objective), [theta, optimizer.init(theta)]
+    now = [theta, optimizer.init(theta)]
 
     def step():
-        now[:] = advance(*now, *batch)
-        return now[1].loss
+        now[:] = optimizer.update(loss, *now, batch)
+        return now[1].metrics["loss"]
 
-    return {"minipinn": ((float(value), backend.fetch(gradient)), step)}
+    return {"minipinn": ((float(metrics["loss"]), backend.fetch(gradient)), step)}
 
 
 def require_agreement(workload, name, ours, theirs):

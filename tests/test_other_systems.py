@@ -22,19 +22,16 @@ from minipinn.parallel.workers import workers
 from tests.pinn.small import assert_identical, brief, heat, only
 
 ID = "02-dual-product"
-# Each spawned process runs this again, so the answers' processes lack the same things.
+# Python runs this as it starts, so the answers' processes lack the same things.
 WITHOUT_POSIX = """
 import os, signal, sys
 for name in ("fork", "setsid", "killpg", "sched_getaffinity"):
     vars(os).pop(name, None)
 vars(signal).pop("alarm", None)
 sys.modules["resource"] = None
-from minipinn.cli import main
 from minipinn.classroom import limits
 limits.sys = type(sys)("sys")
 vars(limits.sys).update(vars(sys), platform="win32")
-if __name__ == "__main__":
-    raise SystemExit(main())
 """
 
 
@@ -150,19 +147,16 @@ def test_ctrl_c_is_heard_though_it_wakes_no_wait(wait_for, tmp_path, monkeypatch
     assert heard_in_time == [True]
 
 
-def test_a_mac_does_not_fork(monkeypatch):
-    monkeypatch.setattr(sys, "platform", "darwin")
-    assert limits._context.__wrapped__().get_start_method() == "spawn"
-
-
 def test_grading_needs_neither_fork_nor_resource_nor_unix_line_ends(tmp_path):
     right = catalogue.source(ID).partition(handouts.DIVIDER)[0]
     for student, answer in {"right": right, "endless": "while True: pass"}.items():
         (folder := tmp_path / "class" / student).mkdir(parents=True)
         (folder / f"{ID}.py").write_text(answer, encoding="utf-8", newline="\r\n")
-    (tmp_path / "windows.py").write_text(WITHOUT_POSIX, encoding="utf-8")
+    (tmp_path / "sitecustomize.py").write_text(WITHOUT_POSIX, encoding="utf-8")
     words = ["exercises", "grade", "class", "--chapter", "2", "--seconds", "2"]
-    environment = os.environ | {"PYTHONPATH": str(Path(mp.__file__).parents[1])}
-    command = [sys.executable, "windows.py", *words]
+    environment = os.environ | {
+        "PYTHONPATH": f"{tmp_path}{os.pathsep}{Path(mp.__file__).parents[1]}"
+    }
+    command = [sys.executable, "-m", "minipinn", *words]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
     assert b"1 passed" in done.stdout and b"1 timeout" in done.stdout, done.stderr

@@ -30,7 +30,7 @@ def names():
     for module in map(import_module, MODULES):
         for name in module.__all__:
             thing, name = getattr(module, name), f"{module.__name__}.{name}"
-            made_by_users = callable(thing) and name != "minipinn.Solution"
+            made_by_users = callable(thing) and not name.startswith("minipinn.Solution")
             yield call_of(name, thing) if made_by_users else name
             for member, value in inspect.getmembers(thing) if inspect.isclass(thing) else []:
                 if inspect.isfunction(value) and (member == "__call__" or member[0] != "_"):

@@ -159,7 +159,7 @@ def _entry(name, thing):
 
 def _arguments(thing):
     """The signature without its types. A class that only the library makes shows none."""
-    if isinstance(thing, property):
+    if isinstance(thing, property) or (inspect.isclass(thing) and issubclass(thing, Warning)):
         return ""
     parameters = inspect.signature(thing).parameters
     is_a_base = inspect.isclass(thing) and thing.__subclasses__()

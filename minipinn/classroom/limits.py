@@ -4,33 +4,23 @@ This guards against accidents. It is not a security sandbox: the code runs with 
 """
 
 import io
-import multiprocessing
 import os
 import signal
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from math import ceil
 from pathlib import Path
-from threading import Lock
-from typing import Any, NamedTuple
-
-from threadpoolctl import threadpool_limits
+from typing import NamedTuple
 
 from minipinn.classroom import catalogue, submissions
 from minipinn.classroom.checking import NOT_STARTED, Outcome
+from minipinn.parallel.processes import call_in_a_process
 
 KEPT_CHARACTERS = 2000
-STARTING_SECONDS = 60  # for Python itself, which do not count against the student
 GRACE_SECONDS = 2  # past the limit, after which an answer ends even if its checker is gone
-COULD_NOT_START = (
-    "The check could not start, so the answer was not tried. "
-    'In a script, call `check` under `if __name__ == "__main__":`.'
-)
-_starting = Lock()  # multiprocessing's own bookkeeping is not safe between threads
 
 
 class Limits(NamedTuple):
@@ -48,41 +38,15 @@ def mark(name: str, paths: Sequence[Path], seed: int, limits: Limits) -> Outcome
     )
 
 
-@cache
-def _context() -> Any:
-    """On Linux, a server imports the package once, and forks a clean copy for each answer."""
-    if sys.platform != "linux":  # Windows cannot fork, and a Mac's libraries may crash if it does
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["minipinn.cli", "numpy.random"])
-    return context
-
-
 def _in_a_process(name: str, path: Path, seed: int, limits: Limits) -> Outcome:
-    receiver, sender = _context().Pipe(duplex=False)
-    with receiver, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        process = _context().Process(
-            target=_child, args=(name, path, seed, limits, scratch, sender)
-        )
-        with _starting, sender:
-            process.start()
-        cause = COULD_NOT_START
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        job, prepare = partial(_run, name, path, seed), partial(_confine, name, limits, scratch)
         try:
-            if receiver.poll(STARTING_SECONDS) and receiver.recv():
-                cause = "It ended or crashed the program before the check did."
-                if receiver.poll(limits.seconds):
-                    return receiver.recv()
-                return Outcome(name, "timeout", f"It was still running after {limits.seconds:g} s.")
-        except (EOFError, OSError):
-            pass
-        finally:
-            if hasattr(os, "killpg"):  # and with it any processes that it started
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            with _starting:
-                process.kill()
-                process.join()
-    return Outcome(name, "error", cause)
+            return call_in_a_process(job, prepare, limits.seconds)
+        except TimeoutError:
+            return Outcome(name, "timeout", f"It was still running after {limits.seconds:g} s.")
+        except ChildProcessError:
+            return Outcome(name, "error", "It ended or crashed the program before the check did.")
 
 
 class _FirstCharacters(io.StringIO):
@@ -91,17 +55,15 @@ class _FirstCharacters(io.StringIO):
         return len(text)
 
 
-def _child(name: str, path: Path, seed: int, limits: Limits, scratch: str, sender: Any) -> None:
+def _confine(name: str, limits: Limits, scratch: str) -> None:
+    """Cut this process off from the terminal, and limit its memory, its files and its time."""
     if hasattr(os, "setsid"):
         os.setsid()
     os.chdir(scratch)
     os.environ["MPLBACKEND"] = "Agg"  # or a plot would wait for its window to be closed
     for stream in range(3):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    printed = sys.stdout = sys.stderr = _FirstCharacters()
     sys.stdin, sys.dont_write_bytecode = io.StringIO(), True
-    sys.path.append(str(path.parent))
-    threadpool_limits(1)
     catalogue.load(name)
     if sys.platform == "linux":
         import resource
@@ -115,6 +77,10 @@ def _child(name: str, path: Path, seed: int, limits: Limits, scratch: str, sende
             resource.setrlimit(kind, (size, size))
     if sys.platform != "win32":
         signal.alarm(ceil(limits.seconds) + GRACE_SECONDS)
-    sender.send("ready")
+
+
+def _run(name: str, path: Path, seed: int) -> Outcome:
+    printed = sys.stdout = sys.stderr = _FirstCharacters()
+    sys.path.append(str(path.parent))
     outcome = submissions.run(name, path, seed)
-    sender.send(replace(outcome, printed="" if printed.closed else printed.getvalue()))
+    return replace(outcome, printed="" if printed.closed else printed.getvalue())

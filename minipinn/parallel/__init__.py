@@ -1,4 +1,4 @@
-"""Many independent runs: `sweep`, the `cache` of finished ones, and the `workers` that run them."""
+"""Many independent runs: `sweep`, the `cache` of finished ones, and `workers` and `processes`."""
 
 from minipinn.parallel.sweeps import sweep
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from minipinn.errors import explain
-from minipinn.parallel.workers import Job, finishing
+from minipinn.parallel.processes import Job
+from minipinn.parallel.workers import finishing
 
 Key = TypeVar("Key")
 

@@ -1,18 +1,10 @@
-"""Where independent runs go: to any `Executor`, to local processes, or to a Dask cluster.
+"""Where independent runs go: to any `Executor`, to local processes, or to a Dask cluster."""
 
-A job is a function of no arguments. It travels as cloudpickle's bytes, which can hold a lambda.
-"""
-
-import os
-import signal
-import subprocess
-import sys
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from pathlib import Path
+from functools import partial
 from queue import Empty, SimpleQueue
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
@@ -20,12 +12,8 @@ import cloudpickle
 from minipinn.arguments import require_whole
 from minipinn.backend.threads import MAX_WAIT_SECONDS, cores_for_processes
 from minipinn.errors import explain
+from minipinn.parallel.processes import Job, call_in_a_process
 
-Job = Callable[[], Any]
-
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
-)
 CONNECTING_SECONDS = 10
 CANCELLED = (
     "it was cancelled, which with Dask means that the connection to the scheduler was lost; check "
@@ -105,44 +93,15 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor]:
 
 
 class Processes(ThreadPoolExecutor):
-    """Each call gets a new Python of its own, on one core.
+    """Each call gets a process of its own, for which one of the threads waits."""
 
-    In a `ProcessPoolExecutor`, one process that dies takes every waiting call with it, and the
-    user's script needs a `__main__` guard.
-    """
-
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
-        self._started: list[subprocess.Popen[bytes]] = []
-        self._is_closed = False
+    _is_closed = False
 
     def submit(self, f: Callable[..., Any], /, *args: Any, **options: Any) -> Future[Any]:
-        return super().submit(self._in_a_process, cloudpickle.dumps((f, args, options)))
+        job = partial(f, *args, **options)
+        return super().submit(call_in_a_process, job, is_cancelled=lambda: self._is_closed)
 
     def close(self) -> None:
         """Stop whatever is still running."""
         self._is_closed = True
-        self.shutdown(wait=False, cancel_futures=True)
-        for process in self._started:
-            process.terminate()
-        self.shutdown()
-
-    def _in_a_process(self, call: bytes) -> Any:
-        environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        with TemporaryDirectory() as folder:
-            (file := Path(folder, "call")).write_bytes(call)
-            command = [sys.executable, "-c", f"from {__name__} import serve; serve()", str(file)]
-            self._started.append(process := subprocess.Popen(command, env=environment))
-            if self._is_closed:  # too late for `close` to see, which would wait for the whole job
-                process.terminate()
-            if status := process.wait():
-                raise RuntimeError(f"its process ended with status {status}; was memory short?")
-            return cloudpickle.loads(file.read_bytes())
-
-
-def serve() -> None:
-    """A worker process: replace the call in a file by its result."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # or `solve` would hand back half a run
-    file = Path(sys.argv[1])
-    f, args, options = cloudpickle.loads(file.read_bytes())
-    file.write_bytes(cloudpickle.dumps(f(*args, **options)))
+        self.shutdown(cancel_futures=True)

@@ -3,9 +3,9 @@
 import gc
 
 import pytest
-from minipinn.pinn.training import Trainer
 
 import minipinn as mp
+from minipinn.pinn.hooks.sampling import Resample
 from tests.backend.stand_in import card
 from tests.pinn.small import LINE, assert_identical, heat, only
 
@@ -48,13 +48,13 @@ def test_a_solve_keeps_to_a_quarter_and_uses_much_of_it(problem, options):
 
 
 def test_so_does_one_whose_points_keep_doubling(monkeypatch):
-    monkeypatch.setattr(Trainer, "_overfitted", lambda self, run: True)
+    monkeypatch.setattr(Resample, "_is_overfitted", lambda *_: True)
     options = {"points": None, "optimizer": mp.Adam(5), "redraw": mp.Redraw(1, adaptive=False)}
     assert 0.05 < share_taken(mp.solve, ONE_GROUP, net=mp.MLP(32, 2), **options) <= 0.25
 
 
 def test_so_do_batches_of_seeds():
-    assert 0.05 < share_taken(mp.solve_many, ONE_GROUP, range(23), points=100) <= 0.25
+    assert 0.05 < share_taken(mp.solve_many, ONE_GROUP, range(23), points=100, auto=False) <= 0.25
 
 
 def test_other_work_on_the_card_changes_no_bit(monkeypatch):

@@ -7,7 +7,7 @@ import minipinn as mp
 from benchmarks import launches
 from minipinn.backend import backend_named
 from minipinn.engine.derivative import MODES
-from minipinn.pinn.loss import Loss
+from minipinn.pinn.groups import make_groups
 from minipinn.pinn.model import Model
 from minipinn.problems.evolution import burgers
 from tests.backend.stand_in import card
@@ -49,14 +49,14 @@ def test_a_step_of_a_loop_transfers_nothing_and_allocates_no_batch(level, kind):
 
 @FIRST_ORDER
 def test_a_step_of_solve_transfers_nothing_and_allocates_no_batch(level, kind, problem):
-    log = launches.second_step(problem, level, net=NET, optimizer=kind(2), points=POINTS)
+    log = launches.second_step(problem, level, net=NET, optimizer=kind(3), points=POINTS)
     assert log.uploads == log.downloads == []
     assert max(log.allocations) < 8 * POINTS
 
 
 @QUASI_NEWTON
 def test_a_quasi_newton_step_fetches_only_scalars(level, kind, problem):
-    inside_solve = launches.second_step(problem, level, net=NET, optimizer=kind(2), points=POINTS)
+    inside_solve = launches.second_step(problem, level, net=NET, optimizer=kind(3), points=POINTS)
     for log in (loop_log(kind(), steps=3), inside_solve):
         assert log.uploads == []
         assert max(log.downloads) <= 8
@@ -85,10 +85,10 @@ def test_fusion_cuts_the_launches_of_a_step_threefold(net, mode, problem):
 def test_tiles_are_sized_for_the_card(problem, monkeypatch):
     def rows(device):
         model, counts = (
-            Model(problem, mp.MLP(256, 4), "float32"),
+            Model.of(problem, mp.MLP(256, 4), "float32"),
             dict.fromkeys(problem.conditions, 9),
         )
-        return Loss(model, counts, "forward", backend_named(device)).groups[0].rows
+        return make_groups(model, counts, "forward", backend_named(device))[0].rows
 
     on_a_large_card = rows("gpu")
     assert on_a_large_card > 100_000 > 1000 > rows("cpu")

@@ -117,7 +117,7 @@ def test_the_list_of_names_is_complete(module):
 def test_an_entry_shows_the_arguments_the_methods_and_the_examples():
     text = pages.for_the_site("```{api} minipinn at Solution\n```\n", solutions=True)
     assert "`at(expression, /, **coordinates)`" in text and "```pycon\n>>> import" in text
-    assert "`Solution.save(path)`" in text and "_domain" not in text
+    assert "`Solution.save(path, *, data=False)`" in text and "_domain" not in text
 
 
 def usages(words, capsys):

@@ -22,7 +22,7 @@ def in_a_folder_with_a_table(tmp_path, monkeypatch):
 
 
 def test_predict_reads_the_model_and_the_same_file(capsys, monkeypatch):
-    monkeypatch.setattr("minipinn.pinn.plan.SSBroyden", lambda steps: mp.SSBroyden(150))
+    monkeypatch.setattr("minipinn.pinn.options.SSBroyden", lambda steps: mp.SSBroyden(150))
     assert main(["fit", "rig.csv", "--fields", "air pressure,yield", *TINY]) == 0
     out, err = capsys.readouterr()
     assert out.startswith("Inputs: time\nLeft out, as text: probe\n") and not err

@@ -18,6 +18,7 @@ EVERY_SLOPE = [
     if isinstance(op, Elementwise)
     for index, slope in enumerate(op.partials)
     if slope is not None
+    if op not in (p.cone, p.cusp)  # they stand only at the tip of a norm, which has its own tests
 ]
 
 

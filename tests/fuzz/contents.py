@@ -75,8 +75,8 @@ def _like(value, rng):
 
 
 def change_graph(solution, rng):
-    formulas = solution["formulas"]
-    nodes = formulas["nodes"]
+    graph = solution["graph"]
+    nodes = graph["nodes"]
     number = rng.choice([n for n, node in enumerate(nodes) if len(node) == 4])
     kind, name, args, settings = nodes[number]
     match rng.randrange(6):
@@ -88,13 +88,13 @@ def change_graph(solution, rng):
             key = rng.choice([*settings] or [*SETTINGS])
             settings[key] = rng.choice(rng.choice([SETTINGS[key], SETTINGS[key], TEXTS]))
         case 3:
-            rng.choice([formulas["values"], formulas["inputs"]])[rng.choice("uxw")] = number
+            rng.choice([graph["values"], graph["inputs"]])[rng.choice("uxw")] = number
         case _:  # a new last node has nothing after it to disagree with, so more of these load
             others = [node for node in nodes if len(node) == 4 and (node[3] or rng.random() < 0.2)]
             _, op, old, keys = rng.choice(others or [nodes[number]])
             new = [rng.choice([n, len(nodes) - 1, rng.randrange(len(nodes))]) for n in old]
             values = {key: rng.choice([keys[key], rng.choice(SETTINGS[key])]) for key in keys}
-            formulas["values"]["w"] = len(nodes)
+            graph["values"]["w"] = len(nodes)
             nodes.append(["call", op, new, values])
     nodes[number] = [kind, name, args, settings]
 

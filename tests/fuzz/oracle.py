@@ -1,5 +1,6 @@
 """What a reader may do with a file: read it, or refuse it in one line of our own words."""
 
+import ast
 import dis
 import sys
 import warnings
@@ -7,6 +8,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from traceback import walk_stack
+
+from minipinn import SolutionWarning
 
 CANARY = "fuzz_canary"  # planted in files, so that it can be recognised where it must not go
 TEXTS = [CANARY, f"__import__('{CANARY}')", f"0); {CANARY}(", f"{{0.{CANARY}}}", f"../{CANARY}"]
@@ -25,6 +28,7 @@ def outcome(action, path):
     with _watching(path.parent), warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.filterwarnings("ignore", ".* outside the domain")  # ours, and no fault
+        warnings.simplefilter("ignore", SolutionWarning)
         try:
             action(path)
         except Exception as error:
@@ -85,6 +89,8 @@ def _audit(event, arguments):
     if not _watches or not event.startswith(FORBIDDEN):
         return
     folder, events = _watches[-1]
+    if event == "compile" and sys._getframe(2).f_code is ast.literal_eval.__code__:
+        return  # `np.load` parses an array's header so, and runs nothing
     if event == "open":
         file = arguments[0]
         if isinstance(file, int) or Path(file).resolve().parent == folder:

@@ -7,7 +7,9 @@ import numpy as np
 
 import minipinn as mp
 from minipinn.engine.graph import toposort
+from minipinn.engine.tree import tree_leaves
 from minipinn.storage import archive
+from minipinn.storage.migrate import VERSION
 from tests.fuzz import containers, contents, solutions
 from tests.fuzz.oracle import CANARY, Fault, outcome
 
@@ -31,7 +33,7 @@ def mutant(seed, rng):
         elif layer == "domain":
             contents.change_domain(solution, rng)
         elif layer == "part":  # the parts are equally likely, or the graph would get it all
-            part = solution.get(rng.choice([*solution, "formulas"]))
+            part = solution.get(rng.choice([*solution, "graph"]))
             contents.change_anything(part if contents.places(part) else solution, rng)
     members = _members(content, rng if layer == "json" else None)
     if layer == "bytes":
@@ -44,7 +46,7 @@ def mutant(seed, rng):
 def _members(content, rng):
     """The members as `archive.write` makes them. Given `rng`, their JSON is damaged."""
     arrays = {}
-    header = {"format": "minipinn", "version": 1, "content": archive._encode(content, arrays)}
+    header = {"format": "minipinn", "version": VERSION, "content": archive._encode(content, arrays)}
     if rng and rng.random() < 0.2:
         header[rng.choice([*header])] = rng.choice(contents.ANYTHING)
     elif rng:
@@ -59,17 +61,17 @@ def _members(content, rng):
 
 def read(path):
     solution = mp.load(path, [solutions.WAVE])
-    formulas = solution._graph
+    graph = solution._graph
     # The compiler's listings and the GPU's kernels are written from these, and from nothing else.
-    for node in toposort(formulas._outputs()):
+    for node in toposort(tree_leaves(vars(graph))):
         if CANARY in (text := f"{node.op.name} {node.shape} {node.dtype} {node.settings}"):
             raise Fault("a file's text in the graph", text)
 
-    points = {name: np.full((3, *x.shape[1:]), 0.5) for name, x in formulas.inputs.items()}
+    points = {name: np.full((3, *x.shape[1:]), 0.5) for name, x in graph.inputs.items()}
     coordinates = {name: points[name] for name in solution._domain.coordinates if name in points}
     repr(solution), solution.warnings  # the report
     outcome(lambda _: solution.predict(**coordinates), path)
-    for name in list(formulas.conditions)[:2]:
+    for name in list(graph.conditions)[:2]:
         outcome(lambda _, name=name: solution.evaluate(name, **points), path)
     copy = path.with_name("copy")
     solution.save(copy)

@@ -48,15 +48,15 @@ def test_a_noisy_fit_ends_where_scipys_does():
     assert state.stop_reason.startswith("stagnated")
 
 
-def test_bending_follows_a_curved_valley_in_far_fewer_steps(monkeypatch):
+def test_the_correction_follows_a_curved_valley_in_far_fewer_steps(monkeypatch):
     def steps_needed():
         x, state = descend(LM, valley, np.array([-1.2, 1.0]), 500)
         np.testing.assert_allclose(x, 1, atol=1e-12)
         return state.step
 
-    bent = steps_needed()
-    monkeypatch.setattr(marquardt, "MAX_BENDS", 0)
-    assert bent < steps_needed() / 2
+    corrected = steps_needed()
+    monkeypatch.setattr(marquardt, "MAX_CORRECTIONS", 0)
+    assert corrected < steps_needed() / 2
 
 
 @pytest.mark.parametrize(("kept", "factor"), [(0.1, 1.512), (0.5, 1), (0.75, 0.875), (1, 1 / 3)])

@@ -41,7 +41,7 @@ def test_a_pair_with_negative_curvature_is_skipped(optimizer):
     x = placed(np.array([0.5]))
     x, state = optimizer.step(loss, x, optimizer.init(x), 1.0)
     assert 0.9 < fetched(x)[0] <= 1
-    assert state.memory["inverse"] is None  # still the identity
+    assert state.slots["inverse_hessian"] is None  # still the identity
     x, state = optimizer.step(loss, x, state, 100.0)
     assert math.cos(fetched(x)[0]) < math.cos(1)
 
@@ -53,7 +53,7 @@ def test_no_pair_spans_two_batches(optimizer):
     state = optimizer.init(x)
     for centre in (3.0, 4.0, -2.0, 7.5):
         x, state = optimizer.step(bowl, x, state, centre)
-        assert_allclose(fetched(optimizer._multiply(state.memory["inverse"], unit)), [0.5])
+        assert_allclose(fetched(optimizer._multiply(state.slots["inverse_hessian"], unit)), [0.5])
 
 
 @pytest.mark.parametrize("make", [mp.LBFGS, mp.SSBroyden])

@@ -23,7 +23,7 @@ def walk(optimizer, loss, slope, start, steps):
         before = fetched(x)
         x, state = optimizer.step(loss, x, state)
         assert state.stop_reason is None
-        columns = [optimizer._multiply(state.memory["inverse"], unit) for unit in identity]
+        columns = [optimizer._multiply(state.slots["inverse_hessian"], unit) for unit in identity]
         g = slope(before)
         yield g, fetched(x) - before, slope(fetched(x)) - g, np.array(fetched(columns)).T
 

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from minipinn.pinn.training import Trainer
 
 import minipinn as mp
 from minipinn.diagnostics import kernel_spectra, tangent_kernel
 from minipinn.engine.tree import tree_leaves
+from minipinn.optim.first_order import FirstOrder
 from minipinn.papers import EXPERIMENTS, select
 from minipinn.papers.coupled_net.posing import gray_scott_reference, gray_scott_window, posed
 from minipinn.papers.coupled_net.training import Training
@@ -113,20 +113,20 @@ def test_an_interrupted_run_goes_on_to_the_same_result(tmp_path, monkeypatch):
     )
     whole, broken = RunCache(tmp_path / "whole"), RunCache(tmp_path / "broken")
     whole.finish(run)
-    step, taken = Trainer.step, []
+    update, taken = FirstOrder.update, []
 
-    def counted(trainer, state):
+    def counted(optimizer, loss, theta, state, batch):
         taken.append(state.step)
         if len(taken) == 26:
             raise KeyboardInterrupt
-        return step(trainer, state)
+        return update(optimizer, loss, theta, state, batch)
 
-    monkeypatch.setattr(Trainer, "step", counted)
+    monkeypatch.setattr(FirstOrder, "update", counted)
     with pytest.raises(KeyboardInterrupt):
         broken.finish(run)
     assert not broken.has(run)
     broken.finish(run)
     assert taken == [*range(26), *range(25, 40)]
     assert list(broken.read(run)["look steps"]) == [0, 10, 20, 30, 40]
-    np.testing.assert_equal(*(shelf.read(run) | {"seconds": 0} for shelf in (whole, broken)))
+    np.testing.assert_equal(*(cache.read(run) | {"seconds": 0} for cache in (whole, broken)))
     assert not any((broken.folder / "unfinished").iterdir())

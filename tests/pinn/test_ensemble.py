@@ -11,7 +11,8 @@ import minipinn as mp
 from minipinn import d
 from minipinn.backend.gpu import LEVELS
 from minipinn.optim.first_order import FirstOrder
-from minipinn.pinn import ensemble, loop, progress, solving
+from minipinn.pinn import api
+from minipinn.pinn.hooks import progress
 from tests.backend.stand_in import card
 from tests.backend.stand_in.module import installed
 from tests.pinn.small import LINE, assert_identical, decay, heat, only, unknown_rate
@@ -53,13 +54,13 @@ def table(penalty=False):
 @pytest.fixture
 def calls(monkeypatch):
     """The shape of θ in each call of a compiled first-order step."""
-    shapes, stepper = [], FirstOrder._stepper
+    shapes, update = [], FirstOrder.update
 
-    def counted(self, objective):
-        advance = stepper(self, objective)
-        return lambda theta, *rest: shapes.append(theta.shape) or advance(theta, *rest)
+    def counted(self, loss, theta, *rest):
+        shapes.append(theta.shape)
+        return update(self, loss, theta, *rest)
 
-    monkeypatch.setattr(FirstOrder, "_stepper", counted)
+    monkeypatch.setattr(FirstOrder, "update", counted)
     return shapes
 
 
@@ -75,7 +76,7 @@ CASES = {
     "two stages, with adaptive draws": (
         decay(),
         {"optimizer": [mp.AdaGrad(70), mp.Adam(190, mp.CosineDecay(0.01, 99))]}
-        | {"redraw": mp.Redraw(60)},
+        | {"redraw": mp.Redraw(60), "auto": False},
     ),
     "a draw each step": (
         only(lambda u, x: u - x),
@@ -175,8 +176,8 @@ def test_the_callback_follows_each_seed_and_can_stop_one():
 def tick(monkeypatch):
     """A call adds a second to the only clock that training sees, and returns a learning rate."""
     ticks = []
-    for module in (solving, ensemble, loop, progress):
-        monkeypatch.setattr(module, "monotonic", lambda: len(ticks))
+    for module in ("options", "batched", "hooks.stopping", "hooks.progress"):
+        monkeypatch.setattr(f"minipinn.pinn.{module}.monotonic", lambda: len(ticks))
     return lambda _: ticks.append(1) or 1e-2
 
 
@@ -237,14 +238,14 @@ def test_ctrl_c_in_one_seeds_turn_stops_the_later_ones():
 
 
 def test_ctrl_c_between_two_turns_loses_nothing(monkeypatch):
-    finish, turns = loop.Loop.finish, count()
+    finish, turns = api.Solver.finish, count()
 
     def interrupted(*args):
         if next(turns) == 1:
             raise KeyboardInterrupt
         return finish(*args)
 
-    monkeypatch.setattr(loop.Loop, "finish", interrupted)
+    monkeypatch.setattr(api.Solver, "finish", interrupted)
     try:
         assert steps_of(many(decay(), range(3), optimizer=mp.LBFGS(5))) == [5, 5, 0]
     except KeyboardInterrupt:
@@ -315,7 +316,7 @@ def test_large_problems_go_in_several_batches_or_alone_in_tiles(points, batches,
 
 @pytest.mark.parametrize("optimizer", [mp.Adam(6), [mp.Adam(3), mp.LBFGS(3)]])
 def test_the_bar_shows_every_seed_and_only_rises(optimizer, monkeypatch, capsys):
-    monkeypatch.setattr(progress.Bar, "is_due", lambda self: True)
+    monkeypatch.setattr(progress, "monotonic", count(step=100).__next__)  # so it is always due
     mp.solve_many(decay(), SEEDS, **SMALL | {"optimizer": optimizer})
     out, err = capsys.readouterr()
     shown = [int(percent) for percent in re.findall(r"(\d+)%", out)]
@@ -342,6 +343,6 @@ def test_a_batch_takes_no_more_of_a_card_than_one_tile(monkeypatch, calls):
     monkeypatch.setenv("MINIPINN_GPU", "kernels")
     monkeypatch.setattr(card.memory, "total", 800_000)
     with installed():
-        solutions = many(decay(), range(8), device="gpu", optimizer=mp.Adam(1))
+        solutions = many(decay(), range(8), device="gpu", optimizer=mp.Adam(1), auto=False)
         rows = solutions[0]._rows // 4  # of a tile
     assert 1 < max(shape[0] for shape in calls) == rows // SMALL["points"] < 8

@@ -98,7 +98,8 @@ def test_the_file_of_version_1_still_opens_and_resumes(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.npz")), ids=lambda path: path.name)
 def test_every_sample_loads(path):
-    assert np.isfinite(mp.load(path).predict(x=0.5)["u"])
+    loaded = mp.load(path)
+    assert np.isfinite(loaded.predict(**loaded._domain.sample(1))["u"])
 
 
 VERSION_1 = {"net": mp.MLP(2, 1), "points": 16, "redraw": mp.Redraw(every=20)}
@@ -147,7 +148,7 @@ def claiming_terabytes(members):
         (lambda path: path.write_bytes(b""), "not a minipinn file"),
         (lambda path: path.write_bytes(pickle.dumps({})), "not a minipinn file"),
         (lambda path: np.savez(path, x=np.ones(3)), "not a minipinn file"),
-        (in_header(b'"version":1', b'"version":99'), "version 99.*upgrade"),
+        (in_header(b'"version":2', b'"version":99'), "version 99.*upgrade"),
         (in_header(b'"tanh"', b'"eval"'), "damaged"),
         (in_header(b'["input",[1]]', b'["input",[1000000000000]]'), "too large|damaged"),
         (lambda path: rewritten(path, claiming_terabytes), "not what it claims"),
@@ -156,19 +157,19 @@ def claiming_terabytes(members):
         (lambda path: rewritten(path, lambda m: m.pop("a0.npy")), "'a0' is missing"),
         (lambda path: rewritten(path, len, zipfile.ZIP_BZIP2), "another method"),
         (in_header(b'"a1"', b'"a0"'), "used twice"),
-        (in_header(b'"version":1', b'"version":"1"'), "version cannot be '1'"),
-        (in_header(b'"version":1', b'"version"'), "not JSON"),
+        (in_header(b'"version":2', b'"version":"1"'), "version cannot be '1'"),
+        (in_header(b'"version":2', b'"version"'), "not JSON"),
         (in_header(b'"u"', b"[" * 5000 + b"]" * 5000), "nested too deeply"),
         (in_header(b'"stop_reason"', b"[]"), "not pairs"),
         (in_header(b'"stop_reason"', b'"stop"'), "solution lacks stop_reason"),
         (with_part("rows", value=2.5), "rows cannot be 2.5"),
-        (with_part("report", "fresh", "pde", value=10**400), "fresh → pde cannot be"),
+        (with_part("report", "validation", "pde", value=10**400), "validation → pde cannot be"),
         (with_part("report", "training", value={}), "lacks a residual"),
         (with_part("fields", value=["v"]), "fields do not fit"),
         (with_part("theta", value=np.zeros(3)), "parameters do not fit"),
         (with_part("domain", value=mp.regions.describe(mp.Box(y=(0, 1)))), "domain does not fit"),
-        (with_part("formulas", "values", "u", value=-1), "u cannot be -1"),
-        (with_part("formulas", "inputs", value={}), "each input"),
+        (with_part("graph", "values", "u", value=-1), "u cannot be -1"),
+        (with_part("graph", "inputs", value={}), "each input"),
     ],
 )
 def test_a_bad_file_gives_one_error_that_names_it(saved, damage, message):
@@ -199,7 +200,7 @@ def test_a_bad_file_gives_one_error_that_names_it(saved, damage, message):
 def test_a_node_that_tracing_could_not_have_made_is_refused(node, message):
     nodes = [["input", [3]], ["input", [1]], ["constant", np.array([1])], node]
     with pytest.raises(ValueError, match=message):
-        ExportedGraph.from_data({"dtype": "float64", "nodes": nodes}, {})
+        ExportedGraph.from_data({"dtype": "float64", "nodes": nodes, "primitives": {}}, {})
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -211,8 +212,8 @@ def test_every_node_that_tracing_makes_is_accepted(dtype):
         outputs += sweeps.reverse(outputs, outputs, [theta])
         outputs += sweeps.forward(outputs, {theta: theta})
         outputs += sweeps.batch(outputs, {theta: np.stack([theta, -theta])}, 2)
-        formulas = ExportedGraph(theta, {}, {}, {}, {"all": outputs})
-        again = ExportedGraph.from_data(formulas.to_data(), {})
+        graph = ExportedGraph(theta, {}, {}, {}, {"all": outputs})
+        again = ExportedGraph.from_data(graph.to_data(), {})
         assert [y.shape for y in again.hidden["all"]] == [y.shape for y in outputs]
 
 

@@ -140,7 +140,7 @@ def test_held_out_rows_judge_and_never_train():
     held = np.setdiff1d(Z, model._points["data"]["x"])
     assert len(held) == 10 and not {0, 1, Z[data["u"].argmin()]} & set(held)
     misfit = model.predict(x=held)["u"] - np.cos(9 * held)
-    assert model._report.fresh["data"] == pytest.approx(np.sqrt(np.mean(misfit**2)))
+    assert model._report.validation["data"] == pytest.approx(np.sqrt(np.mean(misfit**2)))
 
 
 def test_a_penalty_as_a_function_or_a_penalty():

@@ -27,9 +27,9 @@ RUNS = {
 }
 # It spends half of its time on saving, so that kills fall there too.
 VICTIM = """
-import sys, minipinn.pinn.loop as loop
+import sys, minipinn.pinn.io.checkpoint as checkpoint
 from tests.pinn.test_kills import RUNS
-loop.CHECKPOINT_SECONDS, loop.SAVING_SHARE = 0, 1
+checkpoint.SECONDS_BETWEEN_SAVES, checkpoint.MAX_SAVING_SHARE = 0, 1
 print(flush=True)
 RUNS[sys.argv[1]](checkpoint=sys.argv[2])
 """
@@ -77,7 +77,7 @@ def test_what_a_kill_during_saving_leaves_is_cleared_away(tmp_path):
     dying = VICTIM.replace("print(flush=True)", "import os; os.fsync = lambda _: os._exit(9)")
     command = [sys.executable, "-c", dying, "inverse", tmp_path / "run.npz"]
     assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode == 9
-    assert [file.suffix for file in tmp_path.iterdir()] == [".part"]
+    assert sorted(file.suffix for file in tmp_path.iterdir()) == [".lock", ".part"]
     assert_resumes("inverse", tmp_path, RUNS["inverse"]())
 
 

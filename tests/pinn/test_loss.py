@@ -4,15 +4,17 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from minipinn.pinn.training import Trainer
 
 import minipinn as mp
 from minipinn import d
 from minipinn.backend import CPU
+from minipinn.pinn.causal import CHUNK, WEIGHT
+from minipinn.pinn.groups import make_groups
 from minipinn.pinn.hooks.sampling import draw, point_counts
-from minipinn.pinn.hooks.weighting import CHUNK, EMPHASIS
-from minipinn.pinn.loss import Loss
+from minipinn.pinn.hooks.weighting import OrderInTime
+from minipinn.pinn.loss import Batch, Loss
 from minipinn.pinn.model import Model
+from minipinn.pinn.train import TrainState
 from tests.pinn.small import LINE, ROD, TINY, brief, heat, only, unknown_rate
 
 SYSTEM = mp.Problem(
@@ -26,11 +28,26 @@ WEIGHTS = [2.0, 0.5, 3.0]
 
 
 def prepared(problem=SYSTEM, points=24, rows=None, mode="auto", causal=None, net=None):
-    model = Model(problem, net or mp.MLP(3, 1), float)
-    loss = Loss(model, point_counts(problem, points), mode, CPU, causal)
+    model = Model.of(problem, net or mp.MLP(3, 1), float)
+    loss = Loss(make_groups(model, point_counts(problem, points), mode, CPU), causal)
     loss.groups[0].rows = rows or loss.groups[0].rows
-    theta = model.initial_vector(0) + np.random.default_rng(0).normal(0, 0.3, model.size)
-    return loss, theta, draw(loss, 0)
+    theta = model.initial_theta(0) + np.random.default_rng(0).normal(0, 0.3, model.size)
+    return loss, theta, draw(loss, [0], False)
+
+
+def states(problem, steps, optimizer, **options):
+    """The loss, and the state after each step of a real `solve`, with that step's batch."""
+    seen, losses = [], []
+    options = {"net": mp.MLP(3, 1), "points": 24, "redraw": None, "scale": False} | options
+    mp.solve(
+        problem,
+        optimizer=optimizer(steps),
+        hooks=[lambda state, loss: losses.append(loss) or state],
+        callback=lambda progress: seen.append(progress._state),
+        progress=False,
+        **options,
+    )
+    return losses[0], seen
 
 
 def residuals(loss, theta, points):
@@ -38,13 +55,13 @@ def residuals(loss, theta, points):
     params = loss.model.params(theta)["networks"]["u"]
     (w, b), (v, c) = params["hidden"][0].values(), params["output"].values()
     layer = lambda p: np.tanh(np.stack([2 * p["x"] - 1, 2 * p["t"] - 1], 1) @ w + b)
-    h, (inside, face) = layer(points[0]), points
+    h, (inside, face) = layer(points["pair"]), points.values()
     u_t, u_xx = (1 - h**2) * 2 * w[1] @ v, -2 * h * (1 - h**2) * (2 * w[0]) ** 2 @ v
     second = 3 * (h @ v + c)[:, 0] * inside["t"] - 1
     return [(u_t - u_xx)[:, 0], second, (layer(face) @ v + c)[:, 0] - face["x"]]
 
 
-def slopes(f, theta, h=1e-3):
+def differences(f, theta, h=1e-3):
     """By central differences of fourth order."""
     across = lambda step: f(theta + step) - f(theta - step)
     return np.array([(8 * across(e) - across(2 * e)) / (12 * h) for e in h * np.eye(len(theta))])
@@ -64,10 +81,11 @@ def causal_weights(first, second, chunks, epsilon):
 def test_the_loss_and_its_gradient_whatever_the_tiles(rows, mode):
     loss, theta, points = prepared(rows=rows, mode=mode)
     means = lambda theta: np.array([np.mean(r**2) for r in residuals(loss, theta, points)])
-    (value, record), gradient = loss.evaluate(theta, points, WEIGHTS)
-    assert value == pytest.approx(means(theta) @ WEIGHTS, rel=1e-13)
-    np.testing.assert_allclose(record[:3], means(theta), rtol=1e-13)
-    np.testing.assert_allclose(gradient, slopes(means, theta) @ WEIGHTS, rtol=1e-6)
+    metrics, gradient = loss.value_and_grad(theta, Batch(points, WEIGHTS))
+    for value in (metrics["loss"], loss.value(theta, Batch(points, WEIGHTS))):
+        assert value == pytest.approx(means(theta) @ WEIGHTS, rel=1e-13)
+    np.testing.assert_allclose(metrics["losses"], means(theta), rtol=1e-13)
+    np.testing.assert_allclose(gradient, differences(means, theta) @ WEIGHTS, rtol=1e-6)
 
 
 @pytest.mark.parametrize("held", [False, True])
@@ -75,58 +93,52 @@ def test_the_loss_and_its_gradient_whatever_the_tiles(rows, mode):
 def test_causal_weights_follow_their_formula_and_carry_no_gradient(rows, held):
     causal = mp.Causal("t", epsilon=0.3, chunks=4)
     loss, theta, points = prepared(rows=rows, causal=causal)
-    trainer = Trainer(loss, [mp.LBFGS() if held else mp.Adam()], None, None, 0, False, False)
-    points = trainer.step(trainer.start(theta)).points
-    assert (np.diff(points[0]["t"]) >= 0).all()
-    assert (EMPHASIS if held else CHUNK) in points[0]
-    emphasis = [*[causal_weights(*residuals(loss, theta, points)[:2], 4, 0.3)] * 2, 1]
-    assert emphasis[0].min() < 0.9
+    state = TrainState(theta, None, None, 0, {}).with_points(points)
+    points = OrderInTime(mp.LBFGS() if held else mp.Adam())(state, loss).batch.points
+    assert (np.diff(points["pair"]["t"]) >= 0).all()
+    assert (WEIGHT if held else CHUNK) in points["pair"]
+    by_point = [*[causal_weights(*residuals(loss, theta, points)[:2], 4, 0.3)] * 2, 1]
+    assert by_point[0].min() < 0.9
 
     def total(theta):
-        parts = zip(WEIGHTS, emphasis, residuals(loss, theta, points), strict=True)
+        parts = zip(WEIGHTS, by_point, residuals(loss, theta, points), strict=True)
         return sum(weight * np.mean(w * r**2) for weight, w, r in parts)
 
-    (value, _), gradient = loss.evaluate(theta, points, WEIGHTS)
-    assert value == pytest.approx(total(theta), rel=1e-12)
-    np.testing.assert_allclose(gradient, slopes(total, theta), rtol=1e-6)
+    batch = Batch(points, WEIGHTS)
+    metrics, gradient = loss.value_and_grad(theta, batch)
+    assert metrics["loss"] == pytest.approx(total(theta), rel=1e-12)
+    np.testing.assert_allclose(mp.grad(loss.value)(theta, batch), gradient, rtol=1e-9)
+    np.testing.assert_allclose(gradient, differences(total, theta), rtol=1e-6)
 
 
 @pytest.mark.parametrize("rule", [mp.GradNorm(every=2), mp.NTK(every=2)])
 def test_balancing_follows_its_formula_after_steps_0_and_every(rule):
-    loss, theta, _ = prepared()
-    trainer = Trainer(loss, [mp.Adam()], None, rule, 0, False, False)
-    run, expected = trainer.start(theta), np.ones(3)
-    for step in range(4):
-        run = trainer.step(run)
+    (loss, runs), expected = states(SYSTEM, 4, mp.Adam, weighting=rule), np.ones(3)
+    for step, run in enumerate(runs):
         if step % 2 == 0:
             a = []
             for k in range(3):
-                r = lambda theta, k=k, run=run: residuals(loss, theta, run.points)[k]
+                r = lambda theta, k=k, run=run: residuals(loss, theta, run.batch.points)[k]
                 by_loss = np.linalg.norm(
-                    slopes(lambda theta, r=r: np.mean(r(theta) ** 2), run.theta)
+                    differences(lambda theta, r=r: np.mean(r(theta) ** 2), run.theta)
                 )
-                by_point = np.mean(np.sum(slopes(r, run.theta) ** 2, axis=0))
+                by_point = np.mean(np.sum(differences(r, run.theta) ** 2, axis=0))
                 a.append(by_point if isinstance(rule, mp.NTK) else by_loss)
             expected = 0.9 * expected + 0.1 * np.mean(a) / (a + 1e-5 * np.mean(a))
-        np.testing.assert_allclose(run.factors, expected, rtol=1e-6)
+        np.testing.assert_allclose(run.hook_state["loss_weights"], expected, rtol=1e-6)
 
 
 def test_a_line_search_sees_new_weights_only_at_a_redraw():
     problem = mp.Problem(
         LINE, conditions={"c": mp.Condition(LINE, lambda u, x: u - x**3, lambda n: n + 1)}
     )
-    loss, theta, _ = prepared(problem)
-    trainer = Trainer(loss, [mp.SSBroyden()], mp.Redraw(3), None, 0, False, False)
-    run, seen = trainer.start(theta), []
-    for _ in range(7):
-        run = trainer.step(run)
-        seen += run.weights
-    assert seen == [1, 1, 1, 4, 4, 4, 7]
+    _, runs = states(problem, 7, mp.SSBroyden, redraw=mp.Redraw(3))
+    assert [run.batch.weights[0] for run in runs] == [1, 1, 1, 4, 4, 4, 7]
 
 
 def test_adaptive_points_favour_large_residuals():
     loss, theta, _ = prepared(only(lambda u, x: 1e-9 * u + (x > 0.5)), points=2000)
-    share = lambda guide: np.mean(draw(loss, 1, theta=guide)[0]["x"] > 0.5)
+    share = lambda guide: np.mean(draw(loss, [1], False, theta=guide)["c"]["x"] > 0.5)
     assert share(None) == pytest.approx(0.5, abs=0.01)
     assert share(theta) == pytest.approx(0.75, abs=0.04)  # odds of 2 + 1 against 0 + 1
 
@@ -138,14 +150,11 @@ def test_points_by_condition_and_mini_batches_of_observations():
     assert {name: len(p["x"]) for name, p in solution._points.items()} == {"ode": 9, "sensors": 2}
 
 
-def test_default_points_double_only_while_they_are_overfitted():
-    loss, theta, _ = prepared(only(lambda u, x: u - np.sin(9 * x)), points=4, net=TINY)
-    for allowed, counts in [(True, {8, 16, 32}), (False, {4})]:
-        trainer = Trainer(loss, [mp.SSBroyden()], mp.Redraw(15), None, 0, False, allowed)
-        run = trainer.start(theta)
-        for _ in range(50):
-            run = trainer.step(run)
-        assert len(run.points[0]["x"]) in counts
+@pytest.mark.parametrize(("auto", "counts"), [(True, {8, 16, 32}), (False, {4})])
+def test_points_double_only_while_they_are_overfitted(auto, counts):
+    options = {"points": 4, "net": TINY, "redraw": mp.Redraw(15), "auto": auto}
+    _, runs = states(only(lambda u, x: u - np.sin(9 * x)), 50, mp.SSBroyden, **options)
+    assert len(runs[-1].batch.points["c"]["x"]) in counts
 
 
 def test_auto_picks_the_cheaper_mode():
@@ -158,16 +167,20 @@ def test_auto_picks_the_cheaper_mode():
     assert modes == ["forward-over-reverse", "forward"]
 
 
-@pytest.mark.parametrize("optimizer", [mp.Adam(), mp.SSBroyden()])
+@pytest.mark.parametrize("optimizer", [mp.Adam(3), mp.SSBroyden(3)])
 def test_a_step_allocates_no_batch_sized_array(optimizer):
-    count = 50_001
-    loss, theta, _ = prepared(heat(), points=count, net=mp.MLP(6, 2))
-    trainer = Trainer(loss, [optimizer], None, None, 0, False, False)
-    run = trainer.step(trainer.start(theta))
-    tracemalloc.start()
-    trainer.step(run)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    count, peaks = 50_001, []
+
+    def measure_the_second_step(progress):
+        if progress.step == 1:
+            tracemalloc.start()
+        elif progress.step == 2:
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+
+    options = brief(optimizer=optimizer, points=count, net=mp.MLP(6, 2))
+    mp.solve(heat(), callback=measure_the_second_step, progress=False, **options)
+    (peak,) = peaks
     assert peak < 8 * count / 4  # a quarter of one column
 
 
@@ -183,6 +196,6 @@ def test_rows_of_a_long_table_are_drawn_by_their_residual_unless_they_are_observ
     condition = mp.Condition(mp.Points(x=x, y=y), lambda u, y: u - y)
     condition = mp.Observations({"x": x, "u": y}) if observed else condition
     loss, theta, _ = prepared(mp.Problem(LINE, conditions={"c": condition}), points={"c": 400})
-    share = np.mean(draw(loss, 0, theta=theta)[0]["x"] > 0.9)
+    share = np.mean(draw(loss, [0], False, theta=theta)["c"]["x"] > 0.9)
     # With odds of 11 to 1 on a tenth of the rows, they would be 55%, but each comes only once.
     assert 0.05 < share < 0.15 if observed else 0.35 < share < 0.55

@@ -36,10 +36,10 @@ def error(example, **options):
 
 
 @pytest.mark.parametrize("make", NONLINEAR)
-def test_the_crude_solution_finds_the_size_of_each_field(make):
+def test_the_coarse_solution_finds_the_size_of_each_field(make):
     problem, exact = make()
     scales, points = (
-        estimate(RandomFeatures(Model(problem, None, float))).scales,
+        estimate(RandomFeatures(Model.of(problem, None, float))).scales,
         problem.domain.sample(500),
     )
     for name, function in exact.items():
@@ -66,7 +66,7 @@ def test_the_default_recipe_gets_past_a_false_minimum_and_past_nan(make):
     assert error(make(), net=mp.MLP(6, 2), points=64, callback=stop) < 1e-2
 
 
-def test_noisy_measurements_do_not_bend_the_equation():
+def test_noisy_measurements_do_not_distort_the_equation():
     time, rng = mp.Box(t=(0, 1)), np.random.default_rng(0)
     data = {"t": np.linspace(0, 1, 20)}
     data["u"] = np.exp(-2 * data["t"]) + rng.normal(0, 0.03, 20)

@@ -91,7 +91,7 @@ def test_error_from_functions_and_from_columns(solution):
 
 def test_a_good_solution_prints_its_residuals_and_no_warning(solution):
     text = str(solution)
-    assert "completed" in text and "training" in text and "fresh" in text
+    assert "completed" in text and "training" in text and "validation" in text
     assert "Warning" not in text and not solution.warnings
     printed = float(next(x for x in text.splitlines() if x.startswith("  pde")).split()[2])
     measured = np.sqrt(np.mean(solution.evaluate("pde", **ROD.sample(5000, seed=9)) ** 2))
@@ -179,9 +179,9 @@ def test_a_notebook_shows_named_losses_and_nothing_on_standard_error():
     nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
     source = "import minipinn as mp\nline = mp.Box(x=(0, 1))\n"
     source += (
-        "problem = mp.Problem(line, conditions={'fit': mp.Condition(line, lambda u: u - 1)})\n"
+        "problem = mp.Problem(line, conditions={'fit': mp.Condition(line, lambda u, x: u - x)})\n"
     )
-    source += "mp.solve(problem, optimizer=mp.Adam(50))"
+    source += "mp.solve(problem, optimizer=mp.SSBroyden(50))"
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
     nbclient.NotebookClient(notebook, timeout=120, kernel_name="python3").execute()
     *streams, result = notebook.cells[0].outputs

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from minipinn.pinn.squares import LossAsSquares
 
 import minipinn as mp
-from minipinn.optim import marquardt
-from minipinn.pinn.hooks.weighting import EMPHASIS
+from minipinn.pinn.causal import WEIGHT
+from minipinn.pinn.loss import Batch
 from tests.devices import solve
 from tests.pinn import small
-from tests.pinn.test_loss import SYSTEM, WEIGHTS, prepared, slopes
+from tests.pinn.test_loss import SYSTEM, WEIGHTS, differences, prepared
 
 
 def with_marquardt(steps, **options):
@@ -20,15 +19,15 @@ def with_marquardt(steps, **options):
 @pytest.mark.parametrize("problem", [SYSTEM, small.unknown_rate()], ids=["system", "unknown"])
 def test_the_squares_are_the_loss_and_their_jacobian_is_right(problem, mode):
     loss, theta, points = prepared(problem, rows=10, mode=mode, net=mp.MLP(6, 2))
-    points[0][EMPHASIS] = np.linspace(0.1, 1, 24)
-    batch, squares = (points, WEIGHTS[: len(loss.names)]), LossAsSquares(loss)
-    r, jacobian, record = squares.linearised(theta, *batch)
-    (value, expected), _ = loss.evaluate(theta, *batch)
-    assert r @ r == pytest.approx(value, rel=1e-12)
-    np.testing.assert_allclose(record, expected, rtol=1e-10)
-    np.testing.assert_array_equal(r, squares.residuals(theta, *batch))
-    differences = slopes(lambda theta: squares.residuals(theta, *batch), theta)
-    np.testing.assert_allclose(jacobian, differences.T, atol=1e-8)
+    points[loss.groups[0].label][WEIGHT] = np.linspace(0.1, 1, 24)
+    batch = Batch(points, WEIGHTS[: len(loss.names)])
+    metrics, r, jacobian = loss.linearize(theta, batch)
+    expected, _ = loss.value_and_grad(theta, batch)
+    assert r @ r == pytest.approx(expected["loss"], rel=1e-12)
+    mp.tree_map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-10), metrics, expected)
+    np.testing.assert_array_equal(r, loss.residuals(theta, batch))
+    transposed = differences(lambda theta: loss.residuals(theta, batch), theta)
+    np.testing.assert_allclose(jacobian, transposed.T, atol=1e-8)
 
 
 def test_it_solves_the_heat_equation():
@@ -72,7 +71,8 @@ def test_too_large_a_jacobian_is_refused_before_training():
 
 
 def test_points_do_not_double_past_the_room_for_the_jacobian(monkeypatch):
-    monkeypatch.setattr("minipinn.pinn.training.TOO_FEW_POINTS", 0)
-    monkeypatch.setattr(marquardt, "MAX_BYTES", 600 * 97 * 8)  # 600 rows for the 97 parameters
+    monkeypatch.setattr("minipinn.pinn.hooks.sampling.OVERFITTED", 0)
+    # 600 rows for the 97 parameters
+    monkeypatch.setattr("minipinn.pinn.auto.strategy.MAX_JACOBIAN_BYTES", 600 * 97 * 8)
     solution = solve(small.decay(), **with_marquardt(31, points=None))
     assert len(solution._points["ode"]["x"]) == 512

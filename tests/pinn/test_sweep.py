@@ -18,7 +18,6 @@ from tests.pinn import small
 
 SETTINGS = {"problem": {"decay": small.decay(), "inverse": small.unknown_rate()}, "seed": range(2)}
 OPTIONS = small.quick(20, progress=False)
-barely_trained = pytest.mark.filterwarnings("ignore:.*solutions have warnings")
 
 
 def assert_as_in_a_loop(results):
@@ -34,7 +33,6 @@ def on_threads(function, settings, folder, **options):
         return mp.sweep(function, settings, folder, executor=executor, **options)
 
 
-@barely_trained
 def test_local_processes_take_lambdas(tmp_path):
     train = lambda problem, seed: mp.solve(problem, seed=seed, **OPTIONS)
     assert_as_in_a_loop(mp.sweep(train, SETTINGS, tmp_path, jobs=2))
@@ -45,7 +43,6 @@ def test_any_executor_takes_lambdas(tmp_path):
         assert mp.sweep(lambda x: 2 * x, {"x": [4]}, tmp_path, executor=pool) == {(4,): 8}
 
 
-@barely_trained
 def test_a_cluster_survives_a_worker_killed_in_the_middle_of_a_run(tmp_path):
     marker = tmp_path / "killed"
 
@@ -67,7 +64,7 @@ def test_a_failed_run_or_a_dead_process_loses_no_other_and_a_rerun_does_only_tho
         assert mp.sweep(fragile, {"x": range(4)}, tmp_path, jobs=1) == {(2,): 3, (3,): 2}
     first, second = (str(each.message) for each in caught)
     assert "{'x': 0}" in first and "ZeroDivisionError" in first and "status 9" in second
-    again = on_threads(lambda x: "new", {"x": range(4)}, tmp_path)
+    again = on_threads(lambda x: "new", {"x": range(4)}, tmp_path, keep_results=True)
     assert list(again.values()) == ["new", "new", 3, 2]
 
 
@@ -86,7 +83,8 @@ def test_settings_that_look_alike_keep_their_own_files(tmp_path):
 
 def test_the_order_of_the_settings_does_not_decide_the_file(tmp_path):
     on_threads(lambda a, b: a - b, {"a": [5], "b": [3]}, tmp_path)
-    assert on_threads(lambda a, b: None, {"b": [3], "a": [5]}, tmp_path) == {(3, 5): 2}
+    assert on_threads(lambda a, b: a - b, {"b": [3], "a": [5]}, tmp_path) == {(3, 5): 2}
+    assert len(list(tmp_path.iterdir())) == 1
 
 
 def test_an_earlier_solution_and_a_primitive_of_ones_own_travel(tmp_path):

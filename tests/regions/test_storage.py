@@ -47,13 +47,23 @@ def test_the_format():
     assert from_description(data) == region
 
 
+def test_a_cut_by_a_function_of_numpys_is_stored_exactly():
+    region = SQUARE - HOLE.where(lambda x, y: (x > 1) & (np.sin(y) < 0.9))
+    points, stored = SQUARE.sample(2000), from_description(describe(region))
+    np.testing.assert_array_equal(stored.contains(points), region.contains(points))
+
+
+def untraceable(x):
+    return np.array([each > 1 for each in np.asarray(x).tolist()])
+
+
 @pytest.mark.parametrize(
     ("region", "expected"),
     [
-        ((SQUARE - HOLE).where(lambda x: x > 1), SQUARE - HOLE),
-        (SQUARE - HOLE.where(lambda x: x > 1), SQUARE),
-        (SQUARE - (HOLE - SQUARE.where(lambda x: x > 1)), SQUARE),
-        (SQUARE | HOLE.where(lambda x: x > 1), SQUARE | HOLE),
+        ((SQUARE - HOLE).where(untraceable), SQUARE - HOLE),
+        (SQUARE - HOLE.where(untraceable), SQUARE),
+        (SQUARE - (HOLE - SQUARE.where(untraceable)), SQUARE),
+        (SQUARE | HOLE.where(untraceable), SQUARE | HOLE),
         (((SQUARE - HOLE) * Box(t=(0, 1))).face(t=1), (SQUARE - HOLE) * Box(t=1)),
         (SQUARE.periodic("x").face(y=0), Box(y=0, x=(0, 2)).periodic("x")),
         ((SQUARE - HOLE).boundary(HOLE), Box(y=(0.5, 1.5), x=(0.5, 1.5))),

@@ -59,7 +59,7 @@ class Program:
         self._launch = backend.launcher(self.calls)
 
     @memory_errors_explained()
-    def __call__(self, *values: Array | float) -> list[Array]:
+    def __call__(self, *values: Any) -> list[Array]:
         with self._lock:
             for node, value in zip(self.inputs, values, strict=True):
                 self.backend.write(value, self.arrays[node])

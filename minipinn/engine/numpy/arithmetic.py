@@ -58,7 +58,7 @@ FUNCTIONS.update(
     copy=p.copy_of,
     fabs=abs,
     reciprocal=lambda x: 1 / not_from_integers(x, "np.reciprocal"),
-    square=lambda x: power(x, 2),
+    square=lambda x: x**2,
     exp2=lambda x: 2.0**x,
     expit=lambda x: np.exp(-np.logaddexp(0, -x)),  # SciPy's sigmoid
     deg2rad=lambda x: x * (pi / 180),

@@ -130,16 +130,17 @@ def _periodic(solve: Callable[[], Columns], end: float, order: int, equation: Fu
 
     def conditions(task: Task) -> dict[str, Any]:
         start, half = task.data["t"] == 0, task.half
+        left = task.where(task.data["x"] == -end)  # the data's grid leaves out the right end
 
         def pde(x: Any, t: Any, *fields: Any) -> list[Any]:
             residuals = zip(equation(x, t, *fields), task.fields, strict=True)
             return [r * half["t"] / half[name] for r, name in residuals]
 
-        def ends_agree(x: Any, t: Any, *fields: Any) -> list[Any]:
+        def is_periodic(x: Any, t: Any, *fields: Any) -> list[Any]:
             scaled = [w / half[name] for w, name in zip(fields, task.fields, strict=True)]
             # Each derivative counts per unit of x, or the highest would drown the others.
             derivatives = [d(w, x, k) for w in scaled for k in range(order)]
-            return [mp.at(each, x=end) - each for each in derivatives]
+            return [each - mp.at(each, x=-end) for each in derivatives]
 
         def by_name(f: Function) -> Function:
             if task.fields == ["u"]:
@@ -149,7 +150,7 @@ def _periodic(solve: Callable[[], Columns], end: float, order: int, equation: Fu
         return {
             "pde": (task.where(), by_name(pde)),
             "initial": _known(task, task.where(start), {n: c[start] for n, c in task.data.items()}),
-            "periodic": (task.where(task.data["x"] == -end), by_name(ends_agree)),
+            "periodic": (left | {"x": -left["x"]}, by_name(is_periodic)),
         }
 
     return Task(solve(), conditions)

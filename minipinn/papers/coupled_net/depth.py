@@ -39,7 +39,7 @@ class Slopes(Run):
 
     @property
     def label(self) -> str:
-        return "partials"
+        return "slopes"
 
     def shortened(self, steps: int) -> "Slopes":
         return replace(self, seeds=min(steps, self.seeds))
@@ -101,7 +101,7 @@ FIG2 = Experiment(
     "coupled-net/fig2",
     "With depth, an untrained MLP's slope vanishes and a ResNet's explodes, while CoupledNet's "
     "stays level, with or without its output constraint and its permutations.",
-    lambda preset: {"partials": Slopes((2, 4, 8, 16), seeds=4) if preset == "quick" else Slopes()},
+    lambda preset: {"slopes": Slopes((2, 4, 8, 16), seeds=4) if preset == "quick" else Slopes()},
     _slopes,
     [
         Criterion(

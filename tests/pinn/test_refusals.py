@@ -1,0 +1,153 @@
+"""Conditions that would be solved as something else are refused, and their sound twins are not."""
+
+import numpy as np
+import pytest
+
+import minipinn as mp
+from minipinn import d
+from tests.pinn.small import LINE, ROD, brief, decay, only
+
+JUMPS = {
+    "where": lambda u, x: d(np.where(x < 0.5, 1, 10) * d(u, x), x),
+    "a mask": lambda u, x: d((1 + 9 * (x >= 0.5)) * d(u, x), x),
+    "a thin layer": lambda u, x: d(np.where(abs(x - 0.3) < 1e-4, 1e-3, 1) * d(u, x), x),
+    "sign": lambda u, x: d((2 + np.sign(x - 0.5)) * d(u, x), x),
+    "heaviside": lambda u, x: d((1 + np.heaviside(x - 0.5, 0)) * d(u, x), x),
+    "floor": lambda u, x: d((1 + np.floor(4 * x)) * d(u, x), x),
+    "remainder": lambda u, x: d((1 + x % 0.4) * u, x),
+    "a cast": lambda u, x: d((1 + (3 * x).astype(int)) * u, x),
+    "a first derivative": lambda u, x: d(np.where(x < 0.5, 1, 2) * u, x) - 1,
+    "a kink under two": lambda u, x: d((1 + abs(x - 0.5)) * u, x, 2),
+    "a switch on the field": lambda u, x: d(np.where(u < 273.15, 2.2, 0.6) * d(u, x), x),
+}
+NO_JUMPS = {
+    "outside d": lambda u, x: np.where(x < 0.5, 1, 10) * d(u, x, 2) - (x > 0.2),
+    "a kink under one": lambda u, x: d((1 + abs(x - 0.5)) * d(u, x), x),
+    "pieces that meet": lambda u, x: d(np.where(x < 0.5, 1, 2 * x) * d(u, x), x),
+    "beyond the domain": lambda u, x: d(np.where(x < 2, 1, 10) * d(u, x), x),
+    "smoothed": lambda u, x: d((2 + np.tanh(1e3 * (x - 0.5))) * d(u, x), x),
+    "a floor on the field": lambda u, x: d(np.maximum(u, 0.1) * d(u, x), x),
+    "a guard": lambda u, x: u - np.where(x == 0, 1, np.sin(x) / x),
+}
+
+
+@pytest.mark.parametrize("residual", JUMPS.values(), ids=JUMPS)
+def test_a_derivative_across_a_jump_is_refused(residual):
+    with pytest.raises(ValueError, match=r"condition 'c': d is taken across a jump, as at x="):
+        only(residual)
+
+
+@pytest.mark.parametrize("residual", NO_JUMPS.values(), ids=NO_JUMPS)
+def test_what_d_can_follow_is_accepted(residual):
+    assert np.isfinite(only(residual).check(u=lambda x: 1 + x**2)["c"])
+
+
+def test_a_jump_in_a_definition_or_along_a_curve_is_found():
+    k = {"k": lambda x, t: np.where(np.hypot(x - 0.5, t - 0.5) < 0.1, 5.0, 1.0)}
+    with pytest.raises(ValueError, match="across a jump"):
+        only(lambda u, k, x: d(k * d(u, x), x), ROD, ROD, definitions=k)
+
+
+def test_a_jump_along_another_coordinate_is_accepted():
+    switched_on = only(lambda u, x, t: d(np.where(t < 0.5, 1, 2) * d(u, x), x), ROD, ROD)
+    assert switched_on.check(u=lambda x: x)["c"] == 0
+
+
+def test_the_two_layers_posed_as_the_message_says_give_the_right_temperature():
+    left, right, joint = mp.Box(x=(0, 0.5)), mp.Box(x=(0.5, 1)), mp.Points(x=[0.5])
+    conditions = {
+        "left": mp.Condition(left, lambda u, x: d(u, x, 2)),
+        "right": mp.Condition(right, lambda v, x: d(v, x, 2)),
+        "joint": mp.Condition(joint, lambda u, v, x: (u - v, d(u, x) - 10 * d(v, x))),
+        "cold": mp.Condition(LINE.face(x=0), lambda u: u),
+        "hot": mp.Condition(LINE.face(x=1), lambda v: v - 1),
+    }
+    options = brief(optimizer=mp.SSBroyden(150), progress=False)
+    solution = mp.solve(mp.Problem(LINE, ["u", "v"], conditions), **options)
+    assert solution.predict(x=0.5)["u"] == pytest.approx(10 / 11, abs=1e-4)
+
+
+def test_a_column_of_a_table_under_d_is_refused_unless_it_is_constant():
+    x = np.linspace(0, 1, 30)
+    with pytest.raises(ValueError, match="d cannot see how the column 'k' varies"):
+        only(lambda u, x, k: d(k * d(u, x), x), mp.Points(x=x, k=1 + x))
+    constant = only(lambda u, x, k: d(k * d(u, x), x), mp.Points(x=x, k=0 * x + 3))
+    assert constant.check(u=lambda x: x**2)["c"] == pytest.approx(6)
+    by_hand = only(lambda u, x, k: k * d(u, x, 2) + d(u, x), mp.Points(x=x, k=1 + x))
+    assert by_hand.check(u=lambda x: np.log(1 + x))["c"] < 1e-15
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        lambda x: np.where(x == 0.7, 5.0, 0),
+        lambda x: 5.0 * (x == 0.7),
+        lambda x: np.where(x != 0.7, 0, 5.0),
+        lambda x: np.where(2 * x - 1.4 == 0, 5.0, 0),
+    ],
+)
+def test_a_load_at_a_point_that_is_never_drawn_is_refused(load):
+    with pytest.raises(ValueError, match="== is true at no collocation point"):
+        only(lambda u, x: d(u, x, 2) + load(x))
+
+
+def test_equality_is_accepted_where_points_do_meet_it():
+    both_ends = only(lambda u, x: u - np.where(x == 1, 5.0, 0), LINE.boundary("x"))
+    assert both_ends.check(u=lambda x: 5 * x)["c"] == 0
+
+
+def test_the_derivative_of_a_value_at_a_fixed_place_is_refused():
+    with pytest.raises(ValueError, match=r"write at\(d\(u, x\), x=\.\.\.\)"):
+        only(lambda u, x: d(mp.at(u, x=1), x) - u).check(u=lambda x: x)
+    along_time = only(lambda u, t: d(mp.at(u, x=1), t) - 1, ROD, ROD)
+    assert along_time.check(u=lambda x, t: x * t)["c"] == 0
+
+
+@pytest.mark.parametrize(
+    "residual",
+    [
+        lambda u, x: d(u, x) + mp.at(u, x=x - 0.25),
+        lambda u, x: d(u, x) + np.where(x < 0.1, 1, mp.at(u, x=x - 0.25)),
+        lambda u, x: u - mp.at(d(u, x), x=2),
+        lambda u, x: u - mp.integral(lambda s: mp.at(u, x=s), x - 0.5, x),
+    ],
+)
+def test_reading_a_field_outside_its_domain_is_refused(residual):
+    with pytest.raises(ValueError, match=r"at reads a field outside the domain.*np\.where"):
+        only(residual)
+
+
+def test_a_delay_with_its_history_gives_the_method_of_steps():
+    time = mp.Box(t=(0, 2))
+    delayed = lambda u, t: d(u, t) + np.where(t < 1, 1.0, mp.at(u, t=t - 1))
+    conditions = {
+        "ode": mp.Condition(time, delayed),
+        "initial": mp.Condition(time.face(t=0), lambda u: u - 1),
+    }
+    options = brief(optimizer=mp.SSBroyden(250), progress=False)
+    solution = mp.solve(mp.Problem(time, conditions=conditions), **options)
+    exact = lambda t: 1 - t + np.maximum(t - 1, 0) ** 2 / 2
+    assert solution.error({"u": exact})["u"] < 1e-2
+
+
+def test_a_periodic_coordinate_has_no_outside():
+    ring = LINE.periodic("x")
+    shifted = only(lambda u, x: u + mp.at(u, x=x + 0.5), ring, ring)
+    assert shifted.check(u=lambda x: np.sin(2 * np.pi * x))["c"] < 1e-14
+
+
+def test_a_fault_that_appears_after_posing_is_refused_by_solve():
+    settings = {"delay": 0.0}
+    problem = only(lambda u, x: d(u, x) + mp.at(u, x=x - settings["delay"]))
+    settings["delay"] = 0.5
+    with pytest.raises(ValueError, match="outside the domain"):
+        mp.solve(problem, progress=False, **brief())
+
+
+def test_a_solution_read_outside_its_domain_is_warned_of():
+    earlier, wider = mp.solve(decay(), progress=False, **brief()), mp.Box(x=(0, 2))
+    with pytest.warns(UserWarning, match="at reads a field outside"):
+        earlier.evaluate(lambda u, x: mp.at(u, x=x + 1), x=0.5)
+    with pytest.warns(UserWarning, match="uses a solution outside that one's domain"):
+        only(lambda u, x: u - earlier.predict(x=x)["u"], wider, wider)
+    only(lambda u, x: u - earlier.predict(x=x / 2)["u"], wider, wider)
