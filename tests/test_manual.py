@@ -29,7 +29,7 @@ BY_ITSELF = [
 def run_page(path, steps, monkeypatch, folder):
     """Run a page's Python blocks as they stand, with training cut short."""
     short = {"callback": lambda progress: progress.step >= steps, "max_seconds": None}
-    for name in ("solve", "solve_many", "fit"):
+    for name in ("solve", "solve_many", "solve_windows", "fit"):
         train = getattr(mp, name)
         monkeypatch.setattr(mp, name, lambda *args, f=train, **options: f(*args, **options | short))
     monkeypatch.chdir(folder)

@@ -33,9 +33,9 @@ def derivative_norms(
 
     def norms(net: Any) -> list[float]:
         require_layer("the network for each depth", net)
-        slopes = jit(grad(lambda x, params: np.sum(net(params, x))))
-        starts = (net.init(inputs=x.shape[1], outputs=1, seed=seed) for seed in seeds)
-        return [np.linalg.norm(slopes(x, params), axis=1).mean() for params in starts]
+        gradients = jit(grad(lambda x, params: np.sum(net(params, x))))
+        initialisations = (net.init(inputs=x.shape[1], outputs=1, seed=seed) for seed in seeds)
+        return [np.linalg.norm(gradients(x, params), axis=1).mean() for params in initialisations]
 
     return np.array([norms(net_of_depth(depth)) for depth in depths])
 

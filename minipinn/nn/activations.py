@@ -12,7 +12,7 @@ Activation: TypeAlias = str | Callable[[Array], Array]
 
 
 def relu(x: Array) -> Array:
-    """max(x, 0), as a product, whose slope is cheaper than a choice's."""
+    """max(x, 0), as a product, whose derivative is cheaper than a choice's."""
     return x * (x > 0)
 
 

@@ -69,7 +69,7 @@ class Dense(Settings):
 class LayerNorm(Settings):
     """y = (x − mean) / √(variance + ε), over the features of each row.
 
-    A constant row gives zeros, and there the slope is 1/√ε. With `gain`, each feature is then
+    A constant row gives zeros, and there the derivative is 1/√ε. With `gain`, each feature is then
     multiplied by a trained number that starts at 1, so a row need no longer sum to zero.
 
     >>> LayerNorm()({}, np.array([[1.0, 3.0]])).round(3)

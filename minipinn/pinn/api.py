@@ -1,8 +1,12 @@
 """`solve`: from a problem to a trained solution.
 
-The options give a model (model.py) and its loss (loss.py). The loop (train.py) then minimises that
-loss with each optimiser in turn, which is one *attempt*. If an attempt ends badly, the strategy
-(auto/strategy.py) may offer another. The parameters that did best in validation are returned.
+The options give a model (model.py) and its loss (loss.py). The loop (train.py) minimises that loss
+with each optimiser in turn, which is one *attempt*. Every 250 steps it *validates*: it measures the
+same loss on other points, which never train. The parameters that did best there are returned.
+
+If an attempt stalls while a residual is still large, or its scales prove far out, the strategy
+(auto/strategy.py) offers another from new parameters, up to four in all. A stop by the user or by
+the clock ends the run.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -55,16 +59,20 @@ def solve(
     """Train networks until they meet the problem's conditions. Every option has a default.
 
     net          a network, or a dict with one for each field; by default a small tanh MLP
-    optimizer    one, or several in turn; by default Adam and then SSBroyden
-    points       the collocation points in the domain, with fewer on its faces; or a dict by
-                 condition
-    redraw       when and how to resample them; None keeps the first ones
-    weighting    `Causal`, and one of `GradNorm` and `NTK`
+    optimizer    one, or several in turn; by default 200 steps of Adam, and then 5,000 of SSBroyden,
+                 which is a quasi-Newton method
+    points       the number of collocation points in the domain, with fewer on its faces, or a dict
+                 by condition; by default 256 in one dimension, 1,024 in two and 2,048 above. The
+                 first are drawn before step 0, from a low-discrepancy sequence
+    redraw       when and how to resample them; by default every 250 steps, with half of the
+                 interior points where the residual is large. None keeps the first ones
+    weighting    `Causal`, to learn early times first; and `GradNorm` or `NTK`, to balance the terms
     derivatives  "forward-over-reverse", "forward", or "auto" for whichever is cheaper
     scale        whether to bring fields, unknowns and residuals to order one; "range" only
                  maps each field's observations to [−1, 1]
-    auto         whether to adapt as training goes: stop early, start again, add points, and weight
-                 noisy data less. With False, the other options are followed exactly
+    auto         whether to adapt as training goes: stop early, make further attempts, double the
+                 points at a resampling if they are overfitted, and weight noisy data less. With
+                 False, the other options are followed exactly
     keep         the parameters that did "best" on the validation points, or the "last"
     start        an earlier solution, whose parameters to start from
     checkpoint   a file to save to as training goes, and to resume from if it exists
@@ -73,7 +81,7 @@ def solve(
     device       "cpu" or "gpu"; it changes neither the precision nor the random draws
     max_seconds  a limit on the time. Like Ctrl-C, it leaves a usable solution
 
-    A solution that has `warnings` raises a `SolutionWarning`.
+    A solution that has `warnings` is returned all the same, with a `SolutionWarning`.
 
     >>> import minipinn as mp, numpy as np
     >>> time = mp.Box(t=(0, 2))
@@ -93,7 +101,7 @@ def solve(
         solver = Solver(Strategy(options), seed, checkpoint, bar)
         solver.run(options.deadline)
         solution = solver.finish()
-    warn_if_doubtful({"": solution})
+    warn_if_doubtful(solution)
     return solution
 
 
@@ -111,32 +119,35 @@ class Solver:
         strategy.evaluator.graph(self.state.scales)  # so that a faulty definition costs no training
 
     def hooks(self, optimizer: Optimizer, deadline: float) -> list[Hook]:
-        """What happens before each step, in order. An entry that is None or False is left out."""
+        """What happens before each step, in order."""
         options, validate, auto = self.options, self.validate, self.options.auto
-        # Adam can take a new batch at every step. A line search or a trust region cannot.
-        is_fixed = optimizer.needs_fixed_batch
-        balance = options.balancing and weighting.Balance(options.balancing, optimizer)
-        hooks: list[Any] = [
-            # Take stock of the step just made.
-            self.history,  # records its losses, and stops if one is not finite
-            self.checkpoint,  # saves the state every few seconds
-            not is_fixed and balance,  # GradNorm or NTK, on the points of that step
-            validation.ValidateNowAndThen(validate, optimizer),  # on points that never train
-            self.watch,  # shows progress, and stops if the user's callback says so
-            # Decide whether to go on.
-            stopping.OptimizerDone(optimizer, options.redraw),  # out of steps, or no way downhill
-            auto and is_fixed and stopping.EarlyStop(optimizer),  # solved, or on a plateau
-            auto and GiveUp(self.strategy, optimizer, validate),  # for a better attempt
-            stopping.TimeLimit(deadline, options.max_seconds),
-            # Prepare the batch for the next step.
-            sampling.Resample(options.redraw, optimizer, validate, self.strategy.max_doublings),
-            *options.hooks,  # the user's own
-            options.causal and weighting.OrderInTime(optimizer),
-            is_fixed and balance,  # on the new points
-            is_fixed and auto and not balance and weighting.DownweightNoisyData(validate),
-            weighting.SetWeights(optimizer),  # wₖ is the user's weight, times the factors above
-        ]
-        return [hook for hook in hooks if callable(hook)]
+        # A line search or a trust region compares losses, so its points and weights must hold
+        # still between resamplings. Adam's need not.
+        compares_losses = optimizer.needs_fixed_batch
+        balance = [weighting.Balance(options.balancing, optimizer)] if options.balancing else []
+
+        # Take stock of the step just made. The history stops the run if a loss is not finite.
+        hooks: list[Hook] = [self.history, self.checkpoint]
+        hooks += [] if compares_losses else balance  # Adam's weights come from the last points
+        hooks.append(validation.ValidateNowAndThen(validate, optimizer))
+        hooks.append(self.watch)  # shows progress, and stops if the user's callback returns True
+
+        # Decide whether to go on.
+        hooks.append(stopping.OptimizerDone(optimizer, options.redraw))  # no steps or descent left
+        if auto and compares_losses:  # the validation loss is negligible, or on a plateau
+            hooks.append(stopping.EarlyStop(optimizer))
+        if auto:  # the strategy would rather make another attempt now
+            hooks.append(GiveUp(self.strategy, optimizer, validate))
+        hooks.append(stopping.TimeLimit(deadline, options.max_seconds))
+
+        # Prepare the batch: first the collocation points, and then the weights.
+        doublings = self.strategy.max_doublings
+        hooks += [sampling.Resample(options.redraw, optimizer, validate, doublings), *options.hooks]
+        if options.causal:  # c depends on the residuals at earlier times
+            hooks.append(weighting.OrderInTime(optimizer))
+        if compares_losses:
+            hooks += balance or ([weighting.DownweightNoisyData(validate)] if auto else [])
+        return [*hooks, weighting.SetWeights(optimizer)]  # which multiplies out each wₖ
 
     def run(self, deadline: float) -> None:
         """Train through the optimisers, and through any further attempts, until the run is over."""

@@ -61,7 +61,7 @@ class Causal:
 
 
 def causal_weights(
-    causal: Causal | None, tile: Columns, costs: list[Array], count: int, earlier: Array | int = 0
+    causal: Causal | None, tile: Columns, squares: list[Array], count: int, earlier: Array | int = 0
 ) -> tuple[Array | float, list[Array]]:
     """The weight of each point of a tile, traced; and the tile's share of each chunk's loss.
 
@@ -71,5 +71,5 @@ def causal_weights(
     if causal is None or CHUNK not in tile:
         return tile.get(WEIGHT, 1.0), []
     is_member = tile[CHUNK][:, None] == np.arange(causal.chunks)
-    share = np.stack(stop_gradient(costs)) @ is_member * (causal.chunks / count)
+    share = np.stack(stop_gradient(squares)) @ is_member * (causal.chunks / count)
     return is_member @ causal._weights(earlier + share), [share]

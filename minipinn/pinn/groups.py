@@ -46,28 +46,28 @@ class Group:
         fills = self.region.dimension >= self.model.problem.domain.dimension
         self.is_interior = self.is_squared and fills
         self.is_batched = self.count < (self.region.size or 0)  # it takes a table in mini-batches
-        stacked = lambda theta, points: np.stack(self.trace(self.model.params(theta), points))
+        stacked = lambda theta, points: np.stack(self.residuals(self.model.params(theta), points))
         self._stacked = jit(stacked)
         self._squared_gradients = jit(self._trace_squared_gradients)
         self._uploaded: tuple[Columns, Columns] = {}, {}
 
-    def trace(self, params: Params, points: Columns) -> list[Array]:
+    def residuals(self, params: Params, points: Columns) -> list[Array]:
         """Each component of each residual, traced, and divided by its typical size."""
         with derivative_mode(self.mode), self.model.scope(params, points) as scope:
             found = {name: term.residuals(name, scope) for name, term in self.terms.items()}
         self.names = [name for name, parts in found.items() for _ in parts]
-        residuals: list[Any] = rewrite_residuals(tree_leaves(found), self.backend)
-        pairs = zip(residuals, self.divisors(self.model.scales.residuals), strict=True)
+        parts: list[Any] = rewrite_residuals(tree_leaves(found), self.backend)
+        pairs = zip(parts, self.divisors(self.model.scales.residuals), strict=True)
         return [r if size == 1 else r * (1 / size) for r, size in pairs]
 
     def divisors(self, sizes: Mapping[str, list[float]]) -> list[float]:
         """The typical size of each component."""
         return [m for name in self.terms for m in sizes.get(name, [1.0] * self.names.count(name))]
 
-    def costs(self, residuals: list[Array]) -> list[Array]:
+    def squared(self, residuals: list[Array]) -> list[Array]:
         return [self.terms[name].loss(r) for name, r in zip(self.names, residuals, strict=True)]
 
-    def size(self, points: Columns) -> int:
+    def length(self, points: Columns) -> int:
         """The number of values in each component. A penalty is one number."""
         return length(points) if self.is_squared else 1
 
@@ -84,7 +84,7 @@ class Group:
         return self._in_chunks(self._squared_gradients, theta, points, max(1, rows))
 
     def _trace_squared_gradients(self, theta: Array, points: Columns) -> Array:
-        stacks = per_point_gradients(self.trace, self.model.params(theta), points)
+        stacks = per_point_gradients(self.residuals, self.model.params(theta), points)
         squared_length = vmap(lambda gradient: np.sum(ravel_pytree(gradient) ** 2))
         return np.stack([squared_length(stack) for stack in stacks])
 
@@ -126,7 +126,7 @@ def _plan(group: Group, modes: tuple[str, ...]) -> None:
         group.mode = mode
         theta: Any = placeholder((model.size,), model.dtype)
         points = model.stand_ins(group.region, PROBE_POINTS)
-        residuals: Any = group.trace(model.params(theta), points)
+        residuals: Any = group.residuals(model.params(theta), points)
         inputs = {x: x for x in [theta, *points.values()]}
         graphs[group.mode] = [x for x in toposort(simplify(residuals, inputs)) if x.args]
         if not any(x.op is p.derivative for x in toposort(residuals)):

@@ -77,7 +77,7 @@ def _weighted(shares: list[Array], residuals: list[Array], tile: Columns) -> lis
 
 def _tile_residuals(group: Group, theta: Array, tile: Columns, shares: list[Array]) -> list[Array]:
     """The tile's part of r, and each component's unweighted sum of squares."""
-    residuals = group.trace(group.model.params(theta), tile)
+    residuals = group.residuals(group.model.params(theta), tile)
     squares = np.stack([np.sum(r**2) for r in residuals])
     return [np.concatenate(_weighted(shares, residuals, tile)), squares]
 
@@ -86,6 +86,6 @@ def _tile_gradients(group: Group, theta: Array, tile: Columns, shares: list[Arra
     """For each component, the gradients at each point: a stack for each array of parameters."""
 
     def weighted(params: Params, point: Columns) -> list[Array]:
-        return _weighted(shares, group.trace(params, point), point)
+        return _weighted(shares, group.residuals(params, point), point)
 
     return list(map(tree_leaves, per_point_gradients(weighted, group.model.params(theta), tile)))

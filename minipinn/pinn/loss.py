@@ -1,10 +1,16 @@
 """What training minimises, and its gradient.
 
-    loss(θ) = Σₖ wₖ · mean over the collocation points of (rₖ / mₖ)²   +   Σ w · penalty
+    loss(θ) = Σₖ wₖ · mean over the collocation points x of c(x) · (rₖ(x; θ) / mₖ)²
 
-Here k runs over the components of all the conditions: equations, boundary and initial conditions,
-and observations. rₖ is the residual in the user's units, mₖ the typical size of its terms, and wₖ
-its loss weight. The points and the weights make up a `Batch`, which the hooks supply.
+k    runs over the components of all the conditions: equations, boundary and initial conditions,
+     and observations. A system of two equations has two
+rₖ   the residual, in the user's units
+mₖ   how much rₖ would change if the fields changed by their sizes. It is estimated before training,
+     from a coarse solve, and holds for a whole attempt. With `scale=False` it is 1
+wₖ   the loss weight: the user's, times any factor from balancing or for noisy data
+c    the causal weight, which is 1 unless `Causal` is used
+
+A `Penalty` is one number for the whole batch. It takes the place of a mean, and is not squared.
 """
 
 from dataclasses import replace
@@ -26,7 +32,9 @@ from minipinn.regions.columns import Columns
 
 
 class Batch(NamedTuple):
-    points: Points  # the collocation points
+    """What the hooks supply for a step."""
+
+    points: Points  # the collocation points, such as {"pde": {"x": xs, "t": ts}, "initial": ...}
     weights: list[float]  # wₖ
 
 
@@ -42,7 +50,7 @@ class Sums(TypedDict):
 
     losses: Array  # of each component, unweighted
     weighted: Array
-    by_time: Array  # of each component in each chunk of time, for causal weights
+    by_time: Array  # of each component in each interval of time, from which `Causal` finds c
     gradient: Array
 
 
@@ -50,7 +58,8 @@ class Loss(Objective):
     """All that the optimisers and the hooks see of a problem.
 
     Conditions on the same region form a `Group`. They share their points, and so one pass through
-    the networks. `group.trace(params, points)` gives each rₖ / mₖ of the group, of shape (N,).
+    the networks. `group.residuals(params, points)` gives each rₖ / mₖ, of shape (N,), and
+    `group.squared` squares each that is not a penalty.
     """
 
     def __init__(self, groups: list[Group], causal: Causal | None = None) -> None:
@@ -58,7 +67,7 @@ class Loss(Objective):
         self.groups, self.causal = groups, causal
         self.model, self.backend = groups[0].model, groups[0].backend
         self.names = [name for group in groups for name in group.names]  # the condition of each k
-        self.terms = [self.model.problem._terms[name] for name in self.names]
+        self.terms = [self.model.problem._terms[name] for name in self.names]  # those conditions
         self.value = jit(self._value)
         self._compiled, self._compiled_metrics = jit(self._value_and_grad), jit(self._metrics)
 
@@ -67,14 +76,14 @@ class Loss(Objective):
         params, loss = self.model.params(theta), np.zeros((), theta.dtype)
         for group in self.groups:
             points = batch.points[group.label]
-            costs = group.costs(group.trace(params, points))
-            by_point, _ = causal_weights(self.causal, points, costs, group.size(points))
-            for weight, cost in zip(batch.weights[group.span], costs, strict=True):
-                loss = loss + weight * np.mean(by_point * cost)
+            squares = group.squared(group.residuals(params, points))
+            c, _ = causal_weights(self.causal, points, squares, group.length(points))
+            for w, square in zip(batch.weights[group.span], squares, strict=True):
+                loss = loss + w * np.mean(c * square)
         return loss
 
     def value_and_grad(self, theta: Array, batch: Batch) -> tuple[Metrics, Array]:
-        """The same loss, with its gradient. It is summed over tiles of points, to fit the cache."""
+        """The same loss, with its gradient, summed over tiles: runs of points that fit in cache."""
         return self._compiled(theta, batch)
 
     def _value_and_grad(self, theta: Array, batch: Batch) -> tuple[Metrics, Array]:
@@ -86,7 +95,7 @@ class Loss(Objective):
 
     def _sum_over_tiles(self, group: Group, theta: Array, batch: Batch) -> Sums:
         points, weights = batch.points[group.label], batch.weights[group.span]
-        count, components = group.size(points), len(group.names)
+        count, components = group.length(points), len(group.names)
         zeros = partial(np.zeros, dtype=theta.dtype)
         chunks = self.causal._chunks_in(points) if self.causal else 0
         start = Sums(
@@ -100,21 +109,23 @@ class Loss(Objective):
             """The last tile may be padded, and `is_real` is zero for the padding."""
 
             def tile_loss(params: Params) -> tuple[Array, list[Array]]:
-                costs = [is_real * cost for cost in group.costs(group.trace(params, tile))]
-                earlier = unravel_pytree(total, start)["by_time"]
-                by_point, by_time = causal_weights(self.causal, tile, costs, count, earlier)
-                losses = np.stack([np.sum(cost) / count for cost in costs])
-                pairs = zip(weights, costs, strict=True)
-                weighted = np.stack([w / count * np.sum(by_point * cost) for w, cost in pairs])
-                return weighted.sum(), [losses, weighted, *by_time]
+                squares = [is_real * s for s in group.squared(group.residuals(params, tile))]
+                earlier = unravel_pytree(total, start)["by_time"]  # of the tiles so far
+                c, by_time = causal_weights(self.causal, tile, squares, count, earlier)
+                losses = np.stack([np.sum(square) / count for square in squares])
+                pairs = zip(weights, squares, strict=True)
+                weighted = np.stack([w / count * np.sum(c * square) for w, square in pairs])
+                return weighted.sum(), [losses, weighted, *by_time]  # in the order of `Sums`
 
             (_, sums), gradient = value_and_grad(tile_loss, has_aux=True)(self.model.params(theta))
             return total + ravel_pytree([sums, gradient]).astype(theta.dtype)
 
+        # `scan` is a compiled loop, which calls `add_tile` on `group.rows` points at a time.
         return unravel_pytree(scan(add_tile, ravel_pytree(start), points, group.rows), start)
 
     def _metrics(self, theta: Array, loss: Array, losses: Array, gradient: Array) -> Metrics:
-        unknowns = ravel_pytree([losses[:0], self.model.unknowns(self.model.params(theta))])
+        values = self.model.unknowns(self.model.params(theta))
+        unknowns = ravel_pytree(values) if values else losses[:0]
         squared = np.sum(np.square(gradient))
         return Metrics(loss=loss, losses=losses, unknowns=unknowns, squared_gradient=squared)
 
@@ -141,8 +152,8 @@ class Loss(Objective):
     def losses(self, theta: Array, points: Points) -> np.ndarray:
         """The unweighted loss of each component."""
         with np.errstate(all="ignore"):
-            costs = [g.costs(list(g.evaluate(theta, points[g.label]))) for g in self.groups]
-            return np.concatenate([np.mean(each, axis=1) for each in costs])
+            squares = [g.squared(list(g.evaluate(theta, points[g.label]))) for g in self.groups]
+            return np.concatenate([np.mean(each, axis=1) for each in squares])
 
     def on_device(self, batch: Batch) -> Batch:
         """The batch, in the model's precision and where θ is."""

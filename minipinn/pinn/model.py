@@ -3,7 +3,12 @@
     field    = offset + size · network(inputs)
     unknown  = size · parameter
 
-With offsets and sizes chosen well, everything that the optimiser sees is of order one.
+A size here is a typical magnitude. Chosen well, it leaves all that the optimiser sees of order one.
+
+A condition is a function that asks for names, as `lambda u, x: ...` does. A name is a coordinate, a
+field, an unknown, or a *definition*, which is the user's expression of other names. A `Scope`
+computes each name on a batch of points, when it is first asked for. All of this is *traced*: run
+once on placeholders, to record a graph that the engine then differentiates and compiles.
 """
 
 import re
@@ -31,7 +36,7 @@ DEFAULT_NET = MLP(width=20, depth=3)
 
 
 class Params(TypedDict):
-    """θ as a pytree."""
+    """θ as a pytree: nested dicts and lists of arrays."""
 
     networks: dict[str, Tree]  # under the names of their fields, such as "u,v"
     unknowns: dict[str, Array]
@@ -42,7 +47,7 @@ class Scales(NamedTuple):
 
     offsets: dict[str, float]  # of fields
     sizes: dict[str, Any]  # of fields and unknowns; a vector of unknowns has a vector
-    residuals: dict[str, list[float]]  # of each component of each condition
+    residuals: dict[str, list[float]]  # the mₖ of loss.py, by condition
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ class Model:
 
     def rescaled(self, scales: Scales) -> "Model":
         other = replace(self, scales=scales)
-        vars(other)["layout"] = self.layout  # which the scales do not change
+        vars(other)["layout"] = self.layout  # fill its cache, to spare a second `net.init`
         return other
 
     # From θ to the fields
@@ -107,10 +112,10 @@ class Model:
         return {name: value * sizes[name] for name, value in params["unknowns"].items()}
 
     def _field(self, name: str, params: Params, scope: Scope) -> Array:
-        # Each field calls its network again, but equal nodes merge, so that is computed once.
+        # Fields that share a network each call it, but the graph holds equal operations only once.
         field, inputs = self.fields[name], self.inputs(name, scope)
-        weights = params["networks"][field.label]
-        outputs = field.net(weights, inputs)
+        net_params = params["networks"][field.label]
+        outputs = field.net(net_params, inputs)
         if np.shape(outputs) != (expected := (scope.count, len(field.outputs))):
             raise ValueError(
                 f"the network for {name} returned shape {np.shape(outputs)}, but must return "
@@ -118,8 +123,8 @@ class Model:
             )
         offset, size = self.scales.offsets.get(name, 0.0), self.scales.sizes.get(name, 1.0)
         value = offset + size * outputs[:, field.outputs.index(name)]
-        if ismethod(getattr(field.net, "hidden", None)):
-            scope.hidden[value] = lambda: list(field.net.hidden(weights, inputs))
+        if ismethod(getattr(field.net, "hidden", None)):  # so that `mp.hidden(u)` finds u's layers
+            scope.hidden[value] = lambda: list(field.net.hidden(net_params, inputs))
         return value
 
     def inputs(self, field: str, scope: Scope) -> Array:
@@ -128,12 +133,12 @@ class Model:
         A periodic one becomes a point on a circle, so the field is exactly periodic. A
         definition passes as it is.
         """
-        scales, periods = self.problem.domain.scales, self.problem.domain.periods
+        ranges, periods = self.problem.domain.scales, self.problem.domain.periods
         columns = []
         for name in self.fields[field].inputs:
             x = scope.per_point(scope[name])
-            if name in scales:
-                centre, half = (number.astype(scope.dtype) for number in scales[name])
+            if name in ranges:
+                centre, half = (number.astype(scope.dtype) for number in ranges[name])
                 x = (x - centre) * (1 / half)
             columns += [np.cos(np.pi * x), np.sin(np.pi * x)] if name in periods else [x]
         return np.column_stack(columns)
@@ -163,11 +168,12 @@ class Model:
 
     @cached_property
     def size(self) -> int:
+        """The length of θ."""
         return ravel_pytree(self.layout).size
 
     @cached_property
     def widths(self) -> dict[str, int]:
-        """The number of inputs for each field. It takes a trace, as a definition has any width."""
+        """The number of columns that each network sees, which for a definition takes a trace."""
         domain = self.problem.domain
         formulas = self.problem._definitions() | constants(self.problem.unknowns)
         formulas |= {name: partial(Scope.per_point, value=0.0) for name in self.fields}

@@ -2,13 +2,17 @@
 
 A hook is a function `hook(state, loss)` that returns the next state. Hooks do all else that
 training needs: they draw the collocation points, set the loss weights, validate, save, and decide
-when to stop. `Solver.hooks`, in api.py, lists them. This one draws new points every 100 steps, and
-`solve(problem, hooks=[resample], redraw=None)` would use it in place of the built-in rule:
+when to stop. `Solver.hooks`, in api.py, lists them. This one keeps the 500 worst of some candidates
+every 100 steps. `solve(problem, hooks=[resample], redraw=None)` uses it for the condition "pde",
+and leaves the others with their first points:
 
     def resample(state, loss):
         if state.step % 100:
             return state
-        return state.with_points({"pde": domain.sample(500, seed=[state.seed, state.step])})
+        candidates = domain.sample(4000, seed=[state.seed, state.step])  # {"x": xs, "t": ts}
+        (r,) = loss.residuals_at("pde", state.theta, candidates)
+        worst = np.argsort(abs(r))[-500:]
+        return state.with_points({"pde": {name: c[worst] for name, c in candidates.items()}})
 
 A state is never changed in place, and each random draw depends only on the seed and the step. So
 Ctrl-C cannot leave a state half updated, and a saved run goes on exactly as it would have.
@@ -25,14 +29,14 @@ from minipinn.pinn.model import Scales
 
 
 class TrainState(NamedTuple):
-    """Everything that changes during training."""
+    """Where training stands. With the history of the losses, it is all that a checkpoint needs."""
 
     theta: Array
     opt_state: OptState
     scales: Scales  # which give θ its meaning
     seed: int
-    hook_state: Mapping[str, Any]  # what the hooks remember, by name; checkpoints keep it
-    step: int = 0
+    hook_state: Mapping[str, Any]  # what the hooks remember, such as the best θ in validation
+    step: int = 0  # it counts on through every optimiser and attempt
     stage: int = 0  # which of the optimisers is at work
     attempt: int = 0  # how many times training has started again
     batch: Batch = Batch({}, [])
@@ -42,7 +46,7 @@ class TrainState(NamedTuple):
     def with_points(self, points: Points) -> "TrainState":
         """The state, with new collocation points for these conditions.
 
-        Conditions on one region share their points, which go by the name of the first.
+        Conditions on one region share their points. Name the one that the problem lists first.
         """
         if self.batch.points:
             require_known("with_points: there are no points for", points, self.batch.points)
@@ -71,7 +75,7 @@ def train(loss: Loss, optimizer: Optimizer, hooks: Sequence[Hook], state: TrainS
         if state.stop:
             return state
         opt_state, batch = state.opt_state, loss.on_device(state.batch)
-        if state.batch is not previous_batch:  # a line search must forget the old batch's loss
+        if state.batch is not previous_batch:  # it forgets the old loss, but not the curvature
             opt_state = optimizer.new_batch(opt_state)
         theta, opt_state = optimizer.update(loss, state.theta, opt_state, batch)
         state = state._replace(theta=theta, opt_state=opt_state, step=state.step + 1)

@@ -21,8 +21,8 @@ def lotka_volterra(noise: float = 1.0, seed: int = 0) -> Example:
     alpha, beta, gamma, delta = 0.55, 0.028, 0.8, 0.024
 
     def simulate(times: np.ndarray) -> dict[str, np.ndarray]:
-        slope = lambda t, y: [(alpha - beta * y[1]) * y[0], (delta * y[0] - gamma) * y[1]]
-        hares, lynxes = runge_kutta(slope, [33, 6], times).T
+        rates = lambda t, y: [(alpha - beta * y[1]) * y[0], (delta * y[0] - gamma) * y[1]]
+        hares, lynxes = runge_kutta(rates, [33, 6], times).T
         return {"t": times, "hares": hares, "lynxes": lynxes}
 
     counts = simulate(np.linspace(0, 20, 41))
@@ -102,7 +102,7 @@ def conductivity() -> Example:
             "pde": mp.Condition(rod, lambda u, k, x, t: d(u, t) - d(k * d(u, x), x) - source(x, t)),
             "initial": mp.Condition(rod.face(t=0), lambda u, x: u - x - np.sin(np.pi * x)),
             "boundary": mp.Condition(rod.boundary("x"), lambda u, x: u - x),
-            # The equation gives only the slope of the flux k u_x, and this gives its level.
+            # The equation gives only the derivative of the flux k u_x, and this gives its level.
             "flux": mp.Condition(
                 rod.face(x=0), lambda u, k, x, t: k * d(u, x) - (1 + np.pi * np.exp(-t))
             ),

@@ -21,14 +21,14 @@ def fast_ode(frequency: float = 1.0) -> Example:
     def exact(x: Any) -> Any:
         return np.exp(x) + 1 / (1 + x**2) + np.sin(omega * x)
 
-    def slope(x: Any) -> Any:
+    def derivative(x: Any) -> Any:
         return np.exp(x) - 2 * x / (1 + x**2) ** 2 + omega * np.cos(omega * x)
 
     line = mp.Box(x=(-2, 2))
     problem = mp.Problem(
         line,
         conditions={
-            "ode": mp.Condition(line, lambda u, x: d(u, x) - slope(x)),
+            "ode": mp.Condition(line, lambda u, x: d(u, x) - derivative(x)),
             "boundary": mp.Condition(line.boundary("x"), lambda u, x: u - exact(x)),
         },
     )

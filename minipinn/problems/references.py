@@ -39,12 +39,12 @@ def cole_hopf(xs: ArrayLike, ts: ArrayLike, nu: float) -> dict[str, np.ndarray]:
 
 
 def runge_kutta(
-    slope: Callable[[float, np.ndarray], ArrayLike],
+    f: Callable[[float, np.ndarray], ArrayLike],
     start: ArrayLike,
     times: ArrayLike,
     max_step: float = 0.01,
 ) -> np.ndarray:
-    """Solve y′ = slope(t, y) by the classical fourth-order method: a row of y for each time.
+    """Solve y′ = f(t, y) by the classical fourth-order method: a row of y for each time.
 
     `start` is y at the first of `times`.
 
@@ -58,10 +58,10 @@ def runge_kutta(
         count = max(1, int(np.ceil(abs(end - begin) / max_step)))
         h = (end - begin) / count
         for t in begin + h * np.arange(count):
-            k1 = np.asarray(slope(t, y))
-            k2 = np.asarray(slope(t + h / 2, y + h / 2 * k1))
-            k3 = np.asarray(slope(t + h / 2, y + h / 2 * k2))
-            k4 = np.asarray(slope(t + h, y + h * k3))
+            k1 = np.asarray(f(t, y))
+            k2 = np.asarray(f(t + h / 2, y + h / 2 * k1))
+            k3 = np.asarray(f(t + h / 2, y + h / 2 * k2))
+            k4 = np.asarray(f(t + h, y + h * k3))
             y = y + h / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
         rows.append(y)
     return np.array(rows)

@@ -30,8 +30,10 @@ def poisson_plate() -> Example:
 
     def on_rim(x: Any, y: Any) -> Any:
         # Out of the plate is into the hole, so the normal is −(x, y) / radius.
-        slope = -np.exp(x) * (x * np.sin(np.pi * y) + np.pi * y * np.cos(np.pi * y)) / radius
-        return exact(x, y) + slope
+        normal_derivative = (
+            -np.exp(x) * (x * np.sin(np.pi * y) + np.pi * y * np.cos(np.pi * y)) / radius
+        )
+        return exact(x, y) + normal_derivative
 
     problem = mp.Problem(
         plate,

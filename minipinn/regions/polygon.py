@@ -19,8 +19,8 @@ class Polygon(Region):
 
     >>> from minipinn.regions import Polygon
     >>> triangle = Polygon(x=[0, 3, 0], y=[0, 0, 1])
-    >>> slope = triangle.boundary("x", "y").where(lambda x, y: x * y > 0).sample(1)
-    >>> slope["normal.x"].round(4), slope["normal.y"].round(4)
+    >>> hypotenuse = triangle.boundary("x", "y").where(lambda x, y: x * y > 0).sample(1)
+    >>> hypotenuse["normal.x"].round(4), hypotenuse["normal.y"].round(4)
     (array([0.3162]), array([0.9487]))
     """
 

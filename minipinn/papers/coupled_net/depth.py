@@ -1,4 +1,4 @@
-"""Section 4: what depth does to an untrained network's slope, and to a trained one's error."""
+"""Section 4: what depth does to an untrained network's derivative, and to a trained one's error."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -61,7 +61,7 @@ class Slopes(Run):
         }
 
 
-def _slopes(results: Results) -> dict[str, Any]:
+def _derivative_norms(results: Results) -> dict[str, Any]:
     (result,) = results.values()
     means = {name: np.exp(np.log(result[name]).mean(axis=1)) for name in UNTRAINED}
     return {"depths": result["settings"]["depths"]} | means
@@ -71,8 +71,8 @@ def _growth(ours: dict[str, Any], name: str) -> float:
     return ours[name][-1] / ours[name][ours["depths"].index(4)]
 
 
-def _draw_slopes(results: Results) -> list[Curves]:
-    (result,), ours = results.values(), _slopes(results)
+def _draw_derivative_norms(results: Results) -> list[Curves]:
+    (result,), ours = results.values(), _derivative_norms(results)
 
     def panel(title: str, *names: str) -> Curves:
         series = []
@@ -99,13 +99,13 @@ def _draw_slopes(results: Results) -> list[Curves]:
 
 FIG2 = Experiment(
     "coupled-net/fig2",
-    "With depth, an untrained MLP's slope vanishes and a ResNet's explodes, while CoupledNet's "
+    "With depth, an untrained MLP's derivative vanishes and a ResNet's explodes, while CoupledNet's "
     "stays level, with or without its output constraint and its permutations.",
     lambda preset: {"slopes": Slopes((2, 4, 8, 16), seeds=4) if preset == "quick" else Slopes()},
-    _slopes,
+    _derivative_norms,
     [
         Criterion(
-            "from depth 4 to the deepest, the MLP's slope falls tenfold",
+            "from depth 4 to the deepest, the MLP's derivative falls tenfold",
             lambda ours: _growth(ours, "MLP") < 0.1,
         ),
         Criterion("the ResNet's grows tenfold", lambda ours: _growth(ours, "ResNet") > 10),
@@ -118,7 +118,7 @@ FIG2 = Experiment(
             lambda ours: within(10, _growth(ours, PLAIN), 1),
         ),
         Criterion(
-            "the permutation changes no slope by a factor of two",
+            "the permutation changes no derivative by a factor of two",
             lambda ours: all(
                 within(2, *pair)
                 for name in (PLAIN, CONSTRAINED)
@@ -126,7 +126,7 @@ FIG2 = Experiment(
             ),
         ),
     ],
-    _draw_slopes,
+    _draw_derivative_norms,
     choices="The paper states no sizes. We take its ODE's width, one input on [−1, 1], and "
     "geometric means over seeds, with bars of one deviation in the logarithm.",
 )

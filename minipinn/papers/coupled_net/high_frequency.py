@@ -66,7 +66,7 @@ def _final(results: Results) -> dict[str, Any]:
 
 
 def _convergence(results: Results) -> dict[str, Any]:
-    """A run that converges sooner has a lower error on average over its looks."""
+    """A run that converges sooner has a lower error on average over its evaluations."""
     means = {name: np.exp(np.log(result["errors"][1:]).mean()) for name, result in results.items()}
     return _final(results) | {"geometric mean error during training": means}
 

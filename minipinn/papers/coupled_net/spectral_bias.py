@@ -37,7 +37,7 @@ def _runs(nets: list[str], preset: str) -> dict[Any, Training]:
 
 
 def _fast_share(result: Result) -> np.ndarray:
-    """At each look, the largest share of fast power among the three leading eigenvectors."""
+    """At each evaluation, the largest share of fast power among the three leading eigenvectors."""
     return (1 - result["power"][..., : 2 * FAST + 1].astype(float).sum(axis=-1)).max(axis=-1)
 
 

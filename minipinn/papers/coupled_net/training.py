@@ -1,4 +1,4 @@
-"""Carrying out a recipe: train, look at the network on the way, and score its last parameters."""
+"""Carrying out a recipe: train, measure the network on the way, and score its last parameters."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -66,7 +66,7 @@ class Training(Recipe):
         }
 
     def _train(self, task: Posed, place: Workplace) -> tuple[mp.Solution, Result]:
-        """The solution, and what the looks saw. Both survive an interruption."""
+        """The solution, and the measurements on the way. Both survive an interruption."""
         log = place.folder / "run-looks.npz"
         options: Any = self.options(task) | {"device": place.device, "progress": place.progress}
         due = {self.steps * (n + 1) // self.looks for n in range(self.looks)}
@@ -79,7 +79,9 @@ class Training(Recipe):
             if progress.step in due:
                 try:
                     look(progress.step, progress.solution)
-                except KeyboardInterrupt:  # the run will resume after this step, so finish its look
+                except (
+                    KeyboardInterrupt
+                ):  # the run will resume after this step, so finish measuring
                     look(progress.step, progress.solution)
                     raise
 

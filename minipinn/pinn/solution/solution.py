@@ -298,8 +298,9 @@ def from_data(data: dict[str, Any], primitives: Mapping[str, Custom], net: Any =
     )
 
 
-def warn_if_doubtful(solutions: Mapping[str, Solution]) -> None:
+def warn_if_doubtful(given: Solution | Mapping[str, Solution]) -> None:
     """Raise one `SolutionWarning` if any of these has warnings. The keys say which is which."""
+    solutions = {"": given} if isinstance(given, Solution) else given
     doubtful = {label: each.warnings for label, each in solutions.items() if each.warnings}
     for label, (first, *others) in list(doubtful.items())[:1]:
         more = f" The printed solution gives {len(others)} more." if others else ""
