@@ -46,7 +46,7 @@ def _(answer, u, t, m, c, k):
     return mp.jit(lambda t: answer(u(t), t, m, c, k))(t)
 
 
-@exercise.mistake("d(u, t) ** 2 is the square of the slope. The second derivative is d(u, t, 2).")
+@exercise.mistake("d(u, t) ** 2 is the square of u′. The second derivative is d(u, t, 2).")
 def _(u, t, m, c, k):
     return m * d(u, t) ** 2 + c * d(u, t) + k * u
 

@@ -1,7 +1,7 @@
 """Multiply two dual numbers.
 
-A dual number is a pair (value, slope), which stands for value + slope · ε, where ε² = 0. Write the
-product of two of them, using arithmetic alone.
+A dual number is a pair (value, tangent), which stands for value + tangent · ε, where ε² = 0. Write
+the product of two of them, using arithmetic alone.
 """
 
 
@@ -28,7 +28,7 @@ exercise = Exercise(
     1,
     [
         "Multiply out (x + dx ε)(y + dy ε).",
-        "Of the four terms, the one in ε² vanishes, and two make up the slope.",
+        "Of the four terms, the one in ε² vanishes, and two make up the tangent.",
     ],
 )
 
@@ -39,7 +39,7 @@ def _(rng, n):
     return ((x, dx), (y, dy)), tuple(np.convolve([x, dx], [y, dy])[:2])
 
 
-@exercise.mistake("The slope of a product is not the product of the slopes.")
+@exercise.mistake("The derivative of a product is not the product of the derivatives.")
 def _(a, b):
     return a[0] * b[0], a[1] * b[1]
 

@@ -1,6 +1,6 @@
 """tanh of a dual number.
 
-A dual number is a pair (value, slope). Write tanh of one, in NumPy. One call of `np.tanh` is
+A dual number is a pair (value, tangent). Write tanh of one, in NumPy. One call of `np.tanh` is
 enough, and nothing may overflow, even for a value of 1000.
 """
 
@@ -40,7 +40,7 @@ def _(rng, n):
     return ((x, dx),), (np.tanh(x), dx / np.cosh(x) ** 2 if n < 7 else 0.0)
 
 
-@exercise.mistake("That is tanh′ alone. The chain rule multiplies it by the incoming slope.")
+@exercise.mistake("That is tanh′ alone. The chain rule multiplies it by the incoming tangent.")
 def _(a):
     return np.tanh(a[0]), 1 - np.tanh(a[0]) ** 2
 

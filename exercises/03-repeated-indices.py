@@ -1,4 +1,4 @@
-"""The slope of indexing.
+"""The gradient of indexing.
 
 For y = x[index], this should turn the cotangent `g` of y into that of x, which has the given
 `length`. It is right for some indices, and wrong for others. Find out which, and mend it.

@@ -1,9 +1,9 @@
 """A reverse sweep.
 
 A tape lists a computation's nodes in the order in which they were made. Node i is a list of pairs
-(j, slope): it used node j, where j < i, and ∂(node i)/∂(node j) = slope. An input is an empty
-list. A node may be used many times, even twice by one other. Return the derivative of the last
-node with respect to every node, using plain Python.
+(j, partial): it used node j, where j < i, with the partial derivative ∂(node i)/∂(node j). An input
+is an empty list. A node may be used many times, even twice by one other. Return the derivative of
+the last node with respect to every node, using plain Python.
 """
 
 
@@ -15,8 +15,8 @@ def cotangents(tape):
     """
     found = [0.0] * (len(tape) - 1) + [1.0]
     for i in reversed(range(len(tape))):
-        for j, slope in tape[i]:
-            found[j] += found[i] * slope
+        for j, partial in tape[i]:
+            found[j] += found[i] * partial
     return found
 
 
@@ -32,7 +32,7 @@ exercise = Exercise(
     [
         "Start with 1 for the last node, and 0 for the others.",
         "Visit the nodes last first, so that each is complete before it passes anything on.",
-        "For each pair (j, slope) of node i, add found[i] * slope to found[j].",
+        "For each pair (j, partial) of node i, add found[i] * partial to found[j].",
     ],
 )
 
@@ -40,20 +40,20 @@ exercise = Exercise(
 @exercise.case
 def _(rng, n):
     size = n + 3
-    tape, slopes = [[]], np.zeros((size, size))
+    tape, partials = [[]], np.zeros((size, size))
     for i in range(1, size):
         tape.append([(j, float(rng.integers(2, 5))) for j in (i - 1, int(rng.integers(i)))])
-        for j, slope in tape[i]:
-            slopes[i, j] += slope
-    return (tape,), np.linalg.inv(np.eye(size) - slopes)[-1]  # the sum over all paths
+        for j, partial in tape[i]:
+            partials[i, j] += partial
+    return (tape,), np.linalg.inv(np.eye(size) - partials)[-1]  # the sum over all paths
 
 
 @exercise.mistake("A node that is used twice must add up its shares. One overwrites the other.")
 def _(tape):
     found = [0.0] * (len(tape) - 1) + [1.0]
     for i in reversed(range(len(tape))):
-        for j, slope in tape[i]:
-            found[j] = found[i] * slope
+        for j, partial in tape[i]:
+            found[j] = found[i] * partial
     return found
 
 
@@ -61,6 +61,6 @@ def _(tape):
 def _(tape):
     found = [0.0] * (len(tape) - 1) + [1.0]
     for i, pairs in enumerate(tape):
-        for j, slope in pairs:
-            found[j] += found[i] * slope
+        for j, partial in pairs:
+            found[j] += found[i] * partial
     return found

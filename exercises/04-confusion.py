@@ -11,8 +11,8 @@ tags = count(1)  # next(tags) is 1, then 2, then 3, ...
 
 
 class Dual:
-    def __init__(self, value, slope, tag):
-        self.value, self.slope, self.tag = value, slope, tag
+    def __init__(self, value, tangent, tag):
+        self.value, self.tangent, self.tag = value, tangent, tag
 
     def __add__(self, other):
         tag = max(self.tag, getattr(other, "tag", 0))
@@ -28,8 +28,8 @@ class Dual:
 
 
 def parts(number, tag):
-    """The value and the slope of a number, as the derivative with this tag sees them."""
-    return (number.value, number.slope) if getattr(number, "tag", 0) == tag else (number, 0.0)
+    """The value and the tangent of a number, as the derivative with this tag sees them."""
+    return (number.value, number.tangent) if getattr(number, "tag", 0) == tag else (number, 0.0)
 
 
 def derivative(f, x):
@@ -50,7 +50,7 @@ exercise = Exercise(
     "debug",
     3,
     [
-        "In the example, x and y are both dual numbers. What is the slope of x + y?",
+        "In the example, x and y are both dual numbers. What is the tangent of x + y?",
         "The inner call must see x as a constant, so it needs a higher tag than x has.",
         "Take a new tag for each call, and use the same one to read the result.",
     ],
@@ -70,7 +70,7 @@ def _(derivative, f, x, y):
     return derivative(lambda x: x * derivative(lambda y: f(x, y), y), x)
 
 
-@exercise.mistake("The inner derivative picks up the slope of the outer one's variable.")
+@exercise.mistake("The inner derivative picks up the tangent of the outer one's variable.")
 def _(f, x):
     tag = 1
     return parts(f(Dual(x, 1.0, tag)), tag)[1]

@@ -2,7 +2,7 @@
 
 For a function f from a vector to a number, compute H v, where H is the matrix of f's second
 derivatives at x. Use `mp.grad` and `mp.jvp`, and never form H: `mp.hessian` and `mp.jacobian` are
-not allowed. `mp.jvp(g, x, v)` returns the pair (g(x), the slope of g along v).
+not allowed. `mp.jvp(g, x, v)` returns the pair (g(x), the derivative of g along v).
 """
 
 import minipinn as mp
@@ -40,12 +40,12 @@ def _(rng, n):
     return (f, x, v), 6 * x * v + 2 * a * v.sum()
 
 
-@exercise.mistake("That is the gradient. mp.jvp returns a pair, and the slope is its second part.")
+@exercise.mistake("That is the gradient. mp.jvp returns a pair, and H v is its second part.")
 def _(f, x, v):
     return mp.jvp(mp.grad(f), x, v)[0]
 
 
-@exercise.mistake("That is the first derivative of f along v. Take the slope of the gradient.")
+@exercise.mistake("That is the first derivative of f along v. Differentiate the gradient.")
 def _(f, x, v):
     return mp.jvp(f, x, v)[1]
 

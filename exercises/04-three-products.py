@@ -16,8 +16,8 @@ def layer(h, h_x, h_xx, w, b):
     [[0.]] [[2.]] [[6.]]
     """
     y, z_x, z_xx = np.tanh(h @ w + b), h_x @ w, h_xx @ w
-    slope = 1 - y**2
-    return y, slope * z_x, slope * z_xx - 2 * y * slope * z_x**2
+    dy_dz = 1 - y**2
+    return y, dy_dz * z_x, dy_dz * z_xx - 2 * y * dy_dz * z_x**2
 
 
 # Nothing below is handed out.

@@ -48,7 +48,7 @@ def _(f, theta, xs):
     return mp.grad(lambda theta: np.sum(f(theta, xs)))(theta)
 
 
-@exercise.mistake("Those are the slopes with respect to x. Differentiate with respect to theta.")
+@exercise.mistake("Those are derivatives with respect to x. Differentiate with respect to theta.")
 def _(f, theta, xs):
     return mp.vmap(mp.grad(f, argnums=1), in_axes=(None, 0))(theta, xs)
 

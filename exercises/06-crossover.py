@@ -1,4 +1,4 @@
-"""When does the GPU draw level?
+"""When does the GPU break even?
 
 In a simple model, a step on N points takes
 

@@ -52,5 +52,5 @@ def _(x, g, total, rate):
 
 @exercise.shortcut(mp.AdaGrad)
 def _(x, g, total, rate):
-    direction, memory = mp.AdaGrad()._direction(g, {"a": total}, 1)
-    return x - rate * direction, memory["a"]
+    direction, slots = mp.AdaGrad()._direction(g, {"a": total}, 1)
+    return x - rate * direction, slots["a"]

@@ -61,5 +61,5 @@ def _(x, g, m, v, k, rate):
 
 @exercise.shortcut(mp.Adam)
 def _(x, g, m, v, k, rate):
-    direction, memory = mp.Adam()._direction(g, {"m": m, "v": v}, k)
-    return x - rate * direction, memory["m"], memory["v"]
+    direction, slots = mp.Adam()._direction(g, {"m": m, "v": v}, k)
+    return x - rate * direction, slots["m"], slots["v"]

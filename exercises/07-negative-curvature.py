@@ -50,7 +50,7 @@ def _(rng, n):
     return (H, s, y), np.linalg.inv(new)
 
 
-@exercise.mistake("H is updated even though the slope along s fell during the move.")
+@exercise.mistake("H is updated even though the derivative along s fell during the move.")
 def _(H, s, y):
     left = np.eye(len(s)) - np.outer(s, y) / (y @ s)
     return left @ H @ left.T + np.outer(s, s) / (y @ s)

@@ -30,7 +30,7 @@ exercise = Exercise(
     [
         "What happens to the later weights when ℓ₀ grows? And so to the loss?",
         "The weights are meant to steer training, not to be trained.",
-        "mp.stop_gradient(a) has the value of a, and no slope.",
+        "mp.stop_gradient(a) has the value of a, and no gradient.",
     ],
 )
 

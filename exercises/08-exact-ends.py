@@ -1,4 +1,4 @@
-"""Boundary values that need no loss.
+"""Boundary conditions that need no loss.
 
 A network gives the values `v` at the points `x` of an interval [a, b]. Build from them a u that
 equals `left` at x = a and `right` at x = b, whatever v is. Between the ends, v must still be able
@@ -51,6 +51,6 @@ def _(v, x, a, b, left, right):
     return left + (right - left) * (x - a) / (b - a) + x * (1 - x) * v
 
 
-@exercise.mistake("The ends are right, but the network has no say in u.")
+@exercise.mistake("The boundary conditions hold, but the network has no say in u.")
 def _(v, x, a, b, left, right):
     return left + (right - left) * (x - a) / (b - a)

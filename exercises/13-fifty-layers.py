@@ -3,7 +3,7 @@
 Take a network of width 1 with no activation. Each of its `depth` layers has its own weight w, drawn
 independently, with mean 0 and standard deviation `gain`. A plain layer is h ← w h, and a residual
 one is h ← h + w h. For each kind of network, predict the root mean square, over the draws, of the
-slope of its output. Then try a gain of 0.9 at depth 50.
+derivative of its output with respect to its input. Then try a gain of 0.9 at depth 50.
 """
 
 
@@ -28,7 +28,7 @@ exercise = Exercise(
     "predict",
     2,
     [
-        "The slope is a product of one factor for each layer: w, or 1 + w.",
+        "The derivative is a product of one factor for each layer: w, or 1 + w.",
         "The mean square of a product of independent factors is the product of their mean squares.",
         "In the mean of (1 + w)², the cross term vanishes.",
     ],

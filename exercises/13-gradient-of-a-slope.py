@@ -1,4 +1,4 @@
-"""The gradient of a slope.
+"""The gradient of a derivative.
 
 For one neuron, u(x) = c · tanh(w x + b). A PINN's loss holds u′ = ∂u/∂x, so training needs the
 derivative of u′ with respect to the weight w. Derive it by hand, and hand in the formula in NumPy.
@@ -36,8 +36,8 @@ exercise = Exercise(
 @exercise.case
 def _(rng, n):
     x, (w, b, c) = rng.uniform(0.2, 0.6, n + 2).round(1), rng.uniform(0.3, 0.9, 3).round(1)
-    slope = lambda w: c * w / np.cosh(w * x + b) ** 2
-    return (x, w, b, c), slope(w + 1e-20j).imag / 1e-20
+    u_x = lambda w: c * w / np.cosh(w * x + b) ** 2
+    return (x, w, b, c), u_x(w + 1e-20j).imag / 1e-20
 
 
 @exercise.mistake("That treats tanh(w x + b) as fixed, but it depends on w too.")
@@ -50,7 +50,7 @@ def _(x, w, b, c):
     return c * x * (1 - np.tanh(w * x + b) ** 2)
 
 
-@exercise.mistake("The chain rule is missing a factor: the slope of w x + b in w is x.")
+@exercise.mistake("The chain rule is missing a factor: the derivative of w x + b in w is x.")
 def _(x, w, b, c):
     y = np.tanh(w * x + b)
     return c * (1 - y**2) * (1 - 2 * w * y)
@@ -58,5 +58,5 @@ def _(x, w, b, c):
 
 @exercise.shortcut(sweeps)
 def _(x, w, b, c):
-    slope = mp.grad(lambda x, w: np.sum(c * np.tanh(w * x + b)))
-    return mp.jacobian(slope, argnums=1)(x, w)
+    u_x = mp.grad(lambda x, w: np.sum(c * np.tanh(w * x + b)))
+    return mp.jacobian(u_x, argnums=1)(x, w)

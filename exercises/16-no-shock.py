@@ -2,7 +2,7 @@
 
 This residual follows the equation as the CoupledNet paper prints it. A network trained on it
 reaches a small loss, but its sine wave only drifts sideways, and never steepens. In Burgers'
-equation, each part of the wave travels at a speed equal to its own height. Mend the residual.
+equation, each part of the wave travels at a speed equal to its own value of u. Mend the residual.
 """
 
 from minipinn import d
@@ -51,6 +51,6 @@ def _(u, x, t, nu):
     return d(u, t) + d(u, x) - nu * d(u, x, 2)
 
 
-@exercise.mistake("The slope of u² is 2 u u_x, which is twice the right speed.")
+@exercise.mistake("The derivative of u² is 2 u u_x, which is twice the right speed.")
 def _(u, x, t, nu):
     return d(u, t) + d(u**2, x) - nu * d(u, x, 2)
