@@ -9,7 +9,7 @@ from minipinn.cli.training import add_training_flags, train_and_write
 from minipinn.nn import MLP
 from minipinn.pinn import Solution, fit
 from minipinn.tables import read_csv
-from minipinn.tables.layout import parse_heading
+from minipinn.tables.cells import parse_heading
 
 
 def add_to(commands: Any) -> None:

@@ -1,7 +1,9 @@
 """Columns of numbers in and out of CSV files.
 
+cells      telling numbers, gaps, units and names apart
 layout     finding a file's separator, header and rows
 reading    turning the cells into numbers
+summaries  refusing rows of totals and averages
 names      matching the headers to a problem's names
 writing    the files that minipinn leaves
 """

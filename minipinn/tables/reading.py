@@ -3,36 +3,33 @@
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import NoReturn
 
 import numpy as np
 
 from minipinn.spelling import suggest
-from minipinn.tables.layout import (
-    THOUSANDS,
-    TITLE_HINT,
-    Row,
-    find_table,
-    is_number,
-    is_unit,
-    parse_heading,
-    to_float,
-)
+from minipinn.tables.cells import DAMAGED, THOUSANDS, is_number, is_unit, parse_heading, to_float
+from minipinn.tables.layout import TITLE_HINT, Row, find_table
+from minipinn.tables.summaries import refuse_summary_label, refuse_summary_values
 
 MAX_BYTES = 500_000_000
 MAX_LINE = 1_000_000  # characters: 40,000 columns at full precision
 BLOCK = 2**16  # characters
 
 # 1,234 and 1.234 have two readings. Any other number with a mark, such as 0,25, has only one.
-_TWO_READINGS = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
-_DECIMAL = r"(?m)^(?!" + _TWO_READINGS + r")[-+−]?\d*+[MARK]\d+([eE].\d*)?$"
-_SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
+_TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}$")
+_ONE_READING = rf"(?m)^(?!{_TWO_READINGS.pattern})[-+−]?\d*+[MARK]\d+([eE].\d*)?$"
+# A number with something before or behind it, as in $3, <0.5, 45%, 12 mm or 5 ± 1, but no date.
+_QUANTITY = re.compile(
+    r"(?P<number>(?:[^\w#]{0,3}|(?:R\$|US\$|USD|EUR|GBP|CHF|kr) ?)\d+(?:[.,' ]\d{3})*(?:[.,]\d+)?)"
+    r"(?:[eE][-+]?\d+)?+ ?(?:±.*|(?!.*\d{4})(?P<unit>[^\d\s.,:/_-]\S{0,15}(?: \D{1,3})?))?"
+)
 
 
 class Columns(dict[str, np.ndarray]):
-    """A dict of the numeric columns, which can say why a column of text is not among them."""
+    """This dict of the numeric columns can say why a column of text is not among them."""
 
     file = ""
     text: Mapping[str, str] = {}  # By name, where the column's text starts.
@@ -75,7 +72,7 @@ def _read_lines(path: str | os.PathLike[str]) -> list[str]:
     )
     if os.path.getsize(path) > MAX_BYTES:
         raise too_large
-    # Digits are ASCII in every common encoding, so a replaced byte costs at most a "°" or a "µ".
+    # Digits are ASCII in every common encoding, so a replaced byte matters only in a name.
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         # In blocks, because `read` sets aside as much memory as it is asked for.
         blocks = iter(lambda: file.read(BLOCK), "")
@@ -103,106 +100,106 @@ def _parse(text_lines: list[str]) -> Columns:
         lines.append(row.line)
         all_cells += row.cells
     width = len(header.cells)
-    table = [all_cells[place::width] for place in range(width)]
-    if lines and all(is_unit(cells[0]) for cells in table):
-        del lines[0]
-        for cells in table:
-            del cells[0]
+    if all(map(is_unit, all_cells[:width])):
+        del lines[:1], all_cells[:width]
     if not lines:
         raise ValueError(f"no rows of numbers below the header on line {header.line}")
-
-    file_marks = {mark for cells in table for mark in _decimal_marks(cells)}
-    if not file_marks and separator != ";":  # Semicolons hint at a language that writes 1.234,5.
-        file_marks = {"."}
+    # Semicolons hint at a language that writes 1.234,5.
+    file_marks = _decimal_marks(all_cells) or (set() if separator == ";" else {"."})
 
     text: dict[str, str] = {}
+    labels: list[list[str]] = []
     parts: dict[str, dict[int | None, np.ndarray]] = {}
-    for place, ((name, index), cells) in enumerate(zip(_headings(header), table, strict=True)):
+    for place, (name, index) in enumerate(_headings(header)):
+        cells = all_cells[place::width]
         values = [to_float(cell) for cell in cells]
-        if None in values and not any(map(is_number, cells)) and index is None:
-            _refuse_summary_row(cells, lines)
-            if name:
-                first = values.index(None)
-                text[name] = f"line {lines[first]} has {cells[first][:40]!r}"
+        number = next((row for row, cell in enumerate(cells) if is_number(cell)), None)
+        if number is None and None in values and index is None:
+            refuse_summary_label(cells, lines)
+            _refuse_quantities(name, cells, lines)
+            labels.append(cells)
+            first = values.index(None)
+            text[name] = f"line {lines[first]} has {cells[first][:40]!r}"
         elif name:
-            _refuse_bad_cells(name[:40], cells, values, lines, header.line)
-            _refuse_two_readings(name[:40], cells, lines, _decimal_marks(cells) or file_marks)
+            marks = _decimal_marks(cells) or file_marks
+            _refuse_bad_cells(name, zip(lines, cells, values, strict=True), marks, header.line)
             parts.setdefault(name, {})[index] = np.array(values, dtype=np.float64)
-        elif not (parts or text) and all(map(str.isdigit, cells)):
-            continue  # Unnamed row numbers in front are the index that pandas and R write.
-        elif any(map(is_number, cells)):
-            line, cell = next(pair for pair in zip(lines, cells, strict=True) if is_number(pair[1]))
+        # Unnamed whole numbers in front are the index that pandas and R write.
+        elif number is not None and (parts or text or not all(map(str.isdigit, cells))):
             raise ValueError(
-                f"line {line}: {cell[:40]!r} is in column {place + 1}, which the header on line "
-                f"{header.line} does not name; name the column or delete it"
+                f"line {lines[number]}: {cells[number][:40]!r} is in column {place + 1}, which the "
+                f"header on line {header.line} does not name; name the column or delete it"
             )
-    columns = Columns({name: _gather(name, components) for name, components in parts.items()})
-    columns.text = text
-    if not columns:
+    if not parts:
         detail = next(iter(text.values()), f"the header is on line {header.line}")
         raise ValueError(f"no column of numbers: {detail}; use commas, semicolons, tabs or spaces")
+    refuse_summary_values([part for name in parts for part in parts[name].values()], labels, lines)
+    columns = Columns({name: _gather(name, components) for name, components in parts.items()})
+    columns.text = {name: start for name, start in text.items() if name}
     return columns
 
 
 def _headings(header: Row) -> list[tuple[str, int | None]]:
-    """Each column's name and component index, which must not repeat."""
+    """Return each column's name and component index, which must be whole and not repeat."""
     headings = [parse_heading(cell) for cell in header.cells]
     seen: dict[tuple[str, int | None], int] = {}
-    for place, heading in enumerate(headings, start=1):
-        if heading[0] and seen.setdefault(heading, place) != place:
+    for place, (name, index) in enumerate(headings, start=1):
+        if DAMAGED in name:
             raise ValueError(
-                f"line {header.line}: columns {seen[heading]} and {place} are both named "
-                f"{heading[0][:40]!r}; rename one (a unit is no part of the name)"
+                f"line {header.line}: the name {name[:40]!r} is damaged, because the file is not "
+                "UTF-8; save it as CSV UTF-8"
+            )
+        if name and seen.setdefault((name, index), place) != place:
+            raise ValueError(
+                f"line {header.line}: columns {seen[name, index]} and {place} are both named "
+                f"{name[:40]!r}; rename one (a unit is no part of the name)"
             )
     return headings
 
 
-def _refuse_bad_cells(
-    name: str, cells: list[str], values: list[float | None], lines: list[int], header_line: int
-) -> None:
-    for line, cell, value in zip(lines, cells, values, strict=True):
-        if value is not None and not math.isinf(value):
-            continue
-        if value is not None:
-            fault = "is infinite; correct it, or leave the cell empty for a gap"
-        elif THOUSANDS.fullmatch(cell):
-            fault = "has a thousands separator; save the numbers without one"
-        else:
-            fault = "is not a number; correct it, or leave the cell empty for a gap"
-            if line == lines[0]:
-                fault += f"; put units in brackets; {TITLE_HINT.format(header_line)}"
-        raise ValueError(f"line {line}, column {name!r}: {cell[:40]!r} {fault}")
-
-
-def _decimal_marks(cells: list[str]) -> set[str]:
-    """The marks that some cell uses as a decimal mark beyond doubt."""
-    text = "\n".join(cells)
-    return {m for m in ".," if m in text and re.search(_DECIMAL.replace("MARK", m), text)}
-
-
-def _refuse_two_readings(name: str, cells: list[str], lines: list[int], marks: set[str]) -> None:
-    """Accept a number like 1,234 only if its mark is the one decimal mark seen around it."""
-    for mark in ".,":
-        if marks == {mark}:
-            continue
-        for line, cell in zip(lines, cells, strict=True):
-            if mark in cell and re.match(_TWO_READINGS, cell):
-                raise ValueError(
-                    f"line {line}, column {name!r}: {cell!r} may have a thousands separator or a "
-                    f"decimal mark; write {cell.replace(mark, '')} or {cell}0, whichever is meant"
-                )
-
-
-def _refuse_summary_row(labels: list[str], lines: list[int]) -> None:
-    """A row of totals would pass for a measurement when its label falls in a column of text."""
-    if _SUMMARY.fullmatch(labels[-1]) and labels.count(labels[-1]) == 1:
+def _refuse_quantities(name: str, cells: list[str], lines: list[int]) -> None:
+    """Numbers with a unit or a sign must not be left out as text, though labels like 1a may."""
+    found = [match for match in map(_QUANTITY.fullmatch, cells) if match]
+    units = {match["unit"] or "" for match in found}
+    are_most = 2 * len(found) >= sum(to_float(cell) is None for cell in cells)
+    are_labels = len(units) > 1 and all(match["number"].isdigit() for match in found)
+    if name and are_most and (all(map(is_unit, units)) or not are_labels):
+        cell = found[0][0]
         raise ValueError(
-            f"line {lines[-1]}: {labels[-1]!r} marks a summary, not a measurement; delete the row"
+            f"line {lines[cells.index(cell)]}, column {name[:40]!r}: {cell[:40]!r} is a number "
+            "with a unit or a sign; save plain numbers, with any unit in the header"
         )
 
 
+def _decimal_marks(cells: list[str]) -> set[str]:
+    """Return the marks that some cell uses as a decimal mark beyond doubt."""
+    text = "\n".join(cells)
+    marks = [mark for mark in ".," if mark in text]
+    return {mark for mark in marks if re.search(_ONE_READING.replace("MARK", mark), text)}
+
+
+def _refuse_bad_cells(
+    name: str, column: Iterable[tuple[int, str, float | None]], marks: set[str], header_line: int
+) -> None:
+    """A number like 1,234 is accepted only if its mark is the one decimal mark seen around it."""
+    for row, (line, cell, value) in enumerate(column):
+        if value is None and THOUSANDS.fullmatch(cell):
+            fault = "has a thousands separator; save the numbers without one"
+        elif value is None or math.isinf(value):
+            fault = "is not a number" if value is None else "is infinite"
+            fault += "; correct it, or leave the cell empty for a gap"
+            if value is None and row == 0:
+                fault += f"; put units in brackets; {TITLE_HINT.format(header_line)}"
+        elif (match := _TWO_READINGS.match(cell)) and marks != {match[1]}:
+            fault = "may have a thousands separator or a decimal mark; "
+            fault += f"write {cell.replace(match[1], '')} or {cell}0, whichever is meant"
+        else:
+            continue
+        raise ValueError(f"line {line}, column {name[:40]!r}: {cell[:40]!r} {fault}")
+
+
 def _gather(name: str, components: dict[int | None, np.ndarray]) -> np.ndarray:
-    """The column `name`, or the columns `name[0]`, `name[1]`, ... side by side."""
+    """Return the column `name`, or the columns `name[0]`, `name[1]`, ... side by side."""
     if set(components) == {None}:
         return components[None]
     if missing := set(range(len(components))) - set(components):

@@ -22,9 +22,22 @@ CELLS = [
     "'=1",
     '"a\nb"',
 ]
-CELLS += ["t / s", "#NV", "#N/D"]
-SIGNS = [*"\"',;\t \n\r#()[]:=.-e1|\\\0\x0c\x1c\x85\xa0\u2028\ufeff", "\r\n", '""', "# "]
+CELLS += [
+    "t / s",
+    "#NV",
+    "#N/D",
+    "#1a",
+    "#left",
+    "45%",
+    "$3",
+    "5 ± 1",
+    "Std",
+    "u (K) @ t=0",
+    "1e308",
+]
+SIGNS = [*"\"',;\t \n\r#%@()[]:=.-e1|\\\0\x0c\x1c\x85\xa0\u2028\ufeff", "\r\n", '""', "# "]
 LINES = ["", "# t u", "Rod test", "Rate: 10", "Run 3, rod A", '"# a', "#", '"', "s,m,K,W", "1 2"]
+LINES += ["% t u", "% Nodes: 2"]
 LINES += [f"sep={sign}" for sign in SIGNS]
 COUNTS = [2, 3, 10, 499, 501, 20_000, 140_000]  # some are just past a limit of the reader's
 MOST_CHARACTERS = 150_000

@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from minipinn.tables import layout, match_columns, read_csv, reading, write_csv
 
 SAMPLES = Path(__file__).parent / "samples"
+PINNACLE = Path(__file__).parents[3] / "shared" / "data" / "pinnacle"
 nan = np.nan
 CLEAN = (SAMPLES / "sensors.csv").read_text()
 BODY = CLEAN.partition("\n")[2]
@@ -84,6 +85,9 @@ WAYS_TO_SAVE = {
     "other named gaps": CLEAN.replace(",,", ",NA,").replace(",\n", ",N/A\n"),
     "pandas index": each_line("7,{}")[1:],
     "pandas index saved twice": ",Unnamed: 0" + each_line("7,{}")[1:].replace("\n7,", "\n7,7,"),
+    "percent comments": "% Rod test\n% Rate: 10\n% " + CLEAN + "% the end\n",
+    "prose between rows": each_line("{}\n# probe moved, 5 mm, to the left, again"),
+    "date as title": "2025-03-14\n" + CLEAN,
     "unnamed note": each_line("{},").replace("3,\n", "3,check this\n"),
 }
 
@@ -132,6 +136,21 @@ def test_savetxt(tmp_path, delimiter, header):
         ("t;u\n0,5;1,234\n", {"t": [0.5], "u": [1.234]}),
         ("t,u\n1,1.234\n", {"t": [1], "u": [1.234]}),
         ("probe,u\n#1,5\n#2,6\n", {"u": [5, 6]}),
+        ("probe,u\n#1,5\n#1a,6\n#2 repeat,8\nref,9\n", {"u": [5, 6, 8, 9]}),
+        ('probe,u\n"#left",5\n', {"u": [5]}),
+        ("probe,u\n# moved, then cleaned\nleft,5\n", {"u": [5]}),
+        ("date,u\n#2025-03-14,4\n2025-03-15,5\n", {"u": [5]}),
+        ("% Model,rod.mph\n% Length unit,m\n% x,T (K)\n0,293\n", {"x": [0], "T": [293]}),
+        ("% x T\n   0.0e+00   2.9e+02\n", {"x": [0], "T": [290]}),
+        ("%time heat\n1 2\n", {"time": [1], "heat": [2]}),
+        ("% X    u (K) @ t=0    u @ t=1\n1 2 3\n", {"X": [1], "u @ t=0": [2], "u @ t=1": [3]}),
+        ("% X    u (K) @ t=0, a=1\n1    2\n", {"X": [1], "u @ t=0, a=1": [2]}),
+        ("% X,u (1) @ t=0\n1,2\n", {"X": [1], "u @ t=0": [2]}),
+        ("t,10%,45°\n1,2,3\n", {"t": [1], "10%": [2], "45°": [3]}),
+        ("#2theta,I\n1,2\n", {"2theta": [1], "I": [2]}),
+        ("%,t\n45,1\n", {"%": [45], "t": [1]}),
+        ("RH,t\n%,s\n45,1\n", {"RH": [45], "t": [1]}),
+        ("Höhe;Wärme\n0;1,5\n", {"Höhe": [0], "Wärme": [1.5]}),
         ("probe,u\n1_2,5\n", {"u": [5]}),
         ("date,u\n12 Jan 2025,5\n", {"u": [5]}),
         ('note,u\n"two\nlines",5\n', {"u": [5]}),
@@ -185,11 +204,25 @@ def test_small_files(read, content, expected):
         (",u\n0.5,1\n", "'0.5' is in column 1"),
         ("t,u,,\n1,2,,3\n", "line 2: 4 cell"),
         ("t,u,,\n1,2\n1,2,,Total\n", "line 3: 'Total'"),
-        ('sep="\nt"u\n1"2\n', "no column of numbers"),
+        ('sep="\nt"u\n1"2\n', "line 3, column 'sep="),
         ("x[0],x[2]\n1,2\n", r"'x' must be numbered from 0, but none is \[1\]"),
         ("x,x[0]\n1,2\n", "numbered from 0"),
         ('t,note\n1,"open\n2,shut\n', "line 2: a quotation mark"),
         ("probe,u\na,1\nb,2\nTotal,3\n", "line 4: 'Total'"),
+        ("probe,u\na,1\n#b,2\n", "line 3: '#b,2' starts like a comment but is shaped like data"),
+        ("probe,u\n#left,1\n#right,2\n", "line 2: '#left,1' starts like a comment"),
+        ("probe;u\na;1\n# 2;2,5\n", "line 3: '# 2;2,5' starts like a comment"),
+        ("probe t u\na 0 1\n#1a 1 2\n", "line 3: '#1a 1 2' starts like a comment"),
+        ("probe,u\na,1\n%b,2\n", "take the '%' off"),
+        ("probe,u\n1,1\n#1a,2\n", "line 3, column 'probe': '#1a' is not a number"),
+        ("probe,u\n1,1\n#ref,2\n", "line 3: '#ref,2' starts like a comment"),
+        ("t,u\ns,m\n-,-\n1,2\n", "line 3, column 't': '-'"),
+        ("p\tu\na\t1,5\nb\t2,5x\t3\nc\t3,5\n", "line 3: 3 cell"),
+        ("t;u\n1;2\n3\n", "line 3: 1 cell"),
+        ("% Length unit: m\n1 2 3\n", "no header"),
+        ("Höhe;u\n0;1\n".encode("cp1252"), "line 1: the name 'H.he' is damaged, .* not UTF-8"),
+        ("# t Δu\n0 1\n".encode("cp1253"), "not UTF-8"),
+        ("t;u\n0;1\xa0234\n".encode("cp1252"), "thousands separator"),
         ("a,b\nleft,right\n", "no column of numbers: line 2 has 'left'"),
         (CLEAN.encode("utf-16"), "save it as CSV UTF-8"),
     ],
@@ -262,7 +295,7 @@ def test_columns_of_text_are_left_out_and_named_when_asked_for():
         match_columns(columns, ["u", "Date"])
     with pytest.raises(KeyError, match="Did you mean 'u'"):
         columns["U"]
-    assert match_columns(columns, ["U", "x"]) == {"U": "u"}
+    assert match_columns(columns, ["U", "t", "x"]) == {"U": "u", "t": "t"}
 
 
 def test_match_columns():
@@ -274,6 +307,127 @@ def test_match_columns():
         match_columns(["NU", "Nu"], ["nu"])
     with pytest.raises(ValueError, match="'NU' fits both 'nu' and 'Nu'"):
         match_columns(["NU"], ["nu", "Nu"])
+
+
+@pytest.mark.parametrize(
+    ("headers", "names"),
+    [("t x Temp", "x T"), ("x P pressure", "x p"), ("X depth u", "x u"), ("Omega spin", "omega")],
+)
+def test_another_letter_case_is_refused_while_numbers_are_left_over(headers, names):
+    with pytest.raises(ValueError, match=r"only in another letter case, and column .* might be"):
+        match_columns(dict.fromkeys(headers.split(), (1, 2)), names.split())
+
+
+def test_another_letter_case_is_accepted_where_it_is_sure():
+    table = {"X": [1], "U": [2], "note": ["left"], "remarks": [nan], "v": np.sin}
+    assert match_columns(table, ["x", "u"]) == {"x": "X", "u": "U"}
+    assert match_columns(table, ["x"], others=["u"]) == {"x": "X"}
+    assert match_columns({"Flow rate": [1], "t": [2]}, ["flow_rate"]) == {"flow_rate": "Flow rate"}
+
+
+@pytest.mark.parametrize(("headers", "name"), [("t kelvin", "T"), ("P pressure", "p")])
+def test_another_use_does_not_excuse_a_likely_column(headers, name):
+    with pytest.raises(ValueError, match=f"column '{headers.split()[1]}' might be meant"):
+        match_columns(dict.fromkeys(headers.split(), (1, 2)), [name], others=headers.split())
+
+
+def with_column(cells):
+    rows = (f"{2**row};{cell}\n" for row, cell in enumerate(cells.split("|")))
+    return "t;extra\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *("45%|50%", "45,5 %|", "45%|error|50%", "$3|-$1,200.50", "3 €|4 €", "USD 3|USD 4"),
+        *("12 mm|3 cm", "5V|12V", "20°C|21°C", "20 deg C|21 deg C", "3 apples|4 apples"),
+        *("1.2k|3.4M", "<0.5|<0.1", "5 ± 1|6 ± 2", "1.5D+03|2.5D-01", "'1.5|'2", "1e-3 m/s2"),
+    ],
+)
+def test_numbers_with_a_unit_or_sign_are_not_left_out_as_text(read, cells):
+    with pytest.raises(ValueError, match=r"line 2, column 'extra': .* with a unit or a sign"):
+        read(with_column(cells))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *("1a|1b|2a", "1A|1B|1C", "1st|2nd", "S1|S2", "run 1|run 2", "#1|#2", "1-1|1-2"),
+        *("14.03.2025|15.03.2025", "3/14/25|3/15/25", "14 Mar 2025", "14-Mar|15-Mar", "14Mar2025"),
+        *("12:30|12:31", "2025-03-14T12:30:00Z", "fine|50%|dry|wet", "Anna|Max|Tom", "min|min"),
+        *("static|total|static|total", "std|a|b", "good|total failure", "a|b|c|"),
+    ],
+)
+def test_labels_dates_and_notes_are_left_out_as_text(read, cells):
+    assert_columns(read(with_column(cells)), {"t": 2 ** np.arange(cells.count("|") + 1)})
+
+
+MEASURED = "id,t,u\na,0,1.5\nb,1,2.25\nc,3,4.5\nd,7,3\n"
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("Mean", "Summe", "Mittelwert", "Moyenne", "Promedio", "Итого", "合計", "Grand total"),
+        *("TOTAL:", "Mean (n=4)", "Std", "Std. dev.", "Max", "Median", "Gesamtergebnis", "Σ"),
+    ],
+)
+def test_a_summary_is_known_by_its_label(read, label):
+    with pytest.raises(ValueError, match=r"line 6: .* marks a summary"):
+        read(f"{MEASURED}{label},50,60\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (MEASURED + "Mean,1,2\nStd,1,1\n", 6),
+        (MEASURED + "Subtotal,1,2\ne,1,1\nSubtotal,1,2\n", 6),
+        (MEASURED + "Yhteensä,11,11.25\n", 6),
+        (MEASURED + "Keskiarvo,2.75,2.81\nHajonta,3.1,1.3\n", 6),
+        (MEASURED + ",,\n,,11.25\n", 7),
+        (MEASURED + ",2.75,2.8125\n", 6),
+        (MEASURED + ",,1.28\n", 6),
+        ("t,u\n0,1\n1,2\n2,3\n,6\n", 5),
+        ("t,u\n0,1.5\n1,2.25\n3,4.5\n4,8.25\n", 5),
+        ("u\n1\n5\n3\n\n9\n", 6),
+    ],
+)
+def test_other_summaries_are_refused_at_their_first_line(read, content, line):
+    with pytest.raises(ValueError, match=f"line {line}: .*(marks a summary|are the sums)"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"t": [0, 1, 2, 3, 4], "u": [0, 2, 4, 6, 8]},
+        {"t": [0, 1, 2, 3], "u": [5, 6, 7, nan]},
+        {"x": [0, 0.25, 0.75, 1]},
+        {"x": [0, 1, 0, 1, 0.5], "y": [0, 0, 1, 1, 0.5]},
+        {"u": [2, 2, 2, 2], "v": [1, -1, 0, 0]},
+        {"u": [1e308, -1e308, 1e308, 1e308], "v": [1e308] * 4},
+    ],
+)
+def test_measurements_that_agree_with_a_sum_or_mean_by_chance_are_read(tmp_path, columns):
+    write_csv(tmp_path / "out.csv", columns)
+    assert_columns(read_csv(tmp_path / "out.csv"), columns)
+
+
+@pytest.mark.parametrize(
+    ("file", "names"),
+    [
+        ("poisson1_cg_data.dat", ["X", "Y", "u"]),
+        ("ns_0_obstacle.dat", ["x", "y", "u", "v", "p"]),
+        ("lid_driven_a4.dat", ["x", "y", "u @ Re=100", "v @ Re=100", "p @ Re=100"]),
+        ("burgers1d.dat", ["X", *(f"u @ t={step / 10:g}" for step in range(11))]),
+        ("heat_longtime.dat", ["X", "Y", *(f"u @ t={step / 5:g}" for step in range(501))]),
+    ],
+)
+def test_real_comsol_exports(file, names):
+    if not (PINNACLE / file).exists():
+        pytest.skip(f"{file} is absent")
+    numbers = np.loadtxt(PINNACLE / file, comments="%", encoding="utf-8")
+    assert_columns(read_csv(PINNACLE / file), dict(zip(names, numbers.T, strict=True)))
 
 
 RANDOM = np.random.default_rng(0).normal(size=(50, 3)) * np.logspace(-300, 300, 50)[:, None]
