@@ -42,8 +42,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _read_points(path: Path, solution: Solution) -> dict[str, np.ndarray]:
     table, shapes, formulas = read_csv(path), solution._domain.coordinates, solution._formulas
-    points = {name: table[header] for name, header in match_columns(table, shapes).items()}
-    points = {name: points[name] for name in shapes if name in points}
+    headers = match_columns(table, shapes, others=formulas.values)
+    points = {name: table[headers[name]] for name in shapes if name in headers}
     needs = [formulas.needs([formulas.values[field]]) for field in solution._fields]
     if not any(points.keys() >= set(names) for names in needs):
         missing = ", ".join(name for name in needs[0] if name not in points)
