@@ -85,7 +85,7 @@ def fit(
 def _headers(columns: Mapping[str, Any], wanted: str | Sequence[str]) -> list[tuple[str, str]]:
     """For each wanted column, the name by which a function can ask for it, and its header."""
     names = [wanted] if isinstance(wanted, str) else list(wanted)
-    found = match_columns(columns, names)
+    found = match_columns(columns, names, others=map(str, columns))  # the rest may be inputs
     for name in names:
         if name not in found:
             raise ValueError(f"no column {name!r}. {suggest(name, list(map(str, columns)))}")

@@ -43,6 +43,29 @@ def test_the_flags_reach_fit_and_a_header_may_keep_its_unit():
     assert repr(mp.load("output/rig/solution.npz")) == repr(expected)
 
 
+def test_a_table_in_capitals_is_fitted_predicted_and_compared():
+    Path("comsol.txt").write_text("% X   U (m)\n" + "".join(f"{z}   {z * z}\n" for z in Z))
+    flags = ["--fields", "u", "--inputs", "x", "--max-seconds", "0"]
+    assert main(["fit", "comsol.txt", *flags, *TINY]) == 0
+    assert main(["predict", "output/comsol/solution.npz", "comsol.txt", "--output", "u.csv"]) == 0
+    model = mp.load("output/comsol/solution.npz")
+    np.testing.assert_array_equal(mp.read_csv("u.csv")["u"], model.predict(x=Z)["u"])
+    assert model.error(mp.read_csv("comsol.txt")) == model.error({"x": Z, "u": Z * Z})
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("t (s),x,Temp\n0,0,300\n1,1,310\n", "column 't' fits 'T' only in another letter case"),
+        ("x,RH,T\n0,45%,300\n1,50%,310\n", "line 2, column 'RH': '45%' is a number with a unit"),
+    ],
+)
+def test_no_column_of_numbers_is_mistaken_or_left_out(capsys, table, message):
+    Path("probe.csv").write_text(table)
+    assert main(["fit", "probe.csv", "--fields", "T", *TINY]) != 0
+    assert message in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("argv", "message"),
     [
