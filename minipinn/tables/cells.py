@@ -3,70 +3,55 @@
 import math
 import re
 
-GAPS = {"", "NA", "na", "N/A", "n/a"}  # Not "Na", which is sodium; float() knows "NaN".
-GAPS |= {"#N/A", "#NV", "#N/D", "#N/B", "#I/T"}  # Excel's, which it translates.
-DAMAGED = "\ufffd"  # It stands for each byte that is not UTF-8.
+# Not "Na", which is sodium. Those with "#" are Excel's, and float() knows "NaN".
+GAPS = {"", "NA", "na", "N/A", "n/a", "#N/A", "#NV", "#N/D", "#N/B", "#I/T"}
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([\s,.'’\ufffd]\d{3})+([.,]\d+)?")
-
+_AS_NUMBER = re.compile(r"[-+−]?[.,]?\d(?!/\D)|\([\d.,]+\)")  # So begins "(5)", but not "1/s".
 # A name, then perhaps a component's index, then perhaps a unit: "x[0] (m)".
 _HEADING = re.compile(r"([^(\[]++)(?:(?<! )\[(\d{1,9})\])?\s*(?:[(\[].*[)\]])?", re.DOTALL)
-# The apostrophe of write_csv, pandas' name for no name, and the unit in COMSOL's "u (K) @ t=0".
-_NO_PART_OF_NAME = re.compile(r"^'(?=[\W\d])|^Unnamed: \d+$| \(\S{1,30}\)(?= @ )")
 # Tonne and tesla are left out: a row "t,T" is far more likely to be the header.
 _UNIT_WORD = re.compile(
     r"[pnuµμmcdhkMG]?(m|s|g|K|A|V|W|J|N|Pa|Hz|mol|L|l|S|F|C|Ω|[Oo]hm|bar|rad|eV|Wh|M|Nm)|[mµμn]T"
-    r"|(?i:h|hr|min|m?sec|deg[CFK]?|rpm|psi|atm|pp[mb]|dB|ft|in|lbf?|RH|au|celsius|kelvin"
-    r"|(second|minute|hour|day|year|met(er|re)|degree|volt|amp|watt|count)s?"
-    r"|yy|yyyy|mm|dd|hh|ss|UTC|TS|RN|text)"
+    r"|(?i:h|hr|min|m?sec|deg[CFK]?|rpm|psi|atm|pp[mb]|dB|ft|in|lbf?|RH|au|celsius|kelvin|UTC|TS|RN"
+    r"|(second|minute|hour|day|year|met(er|re)|degree|volt|amp|watt|count)s?|yy|yyyy|mm|dd|hh|ss|text)"
 )
 
 
 def to_float(cell: str) -> float | None:
-    """Return the value of a cell, which is NaN for a gap and None for text.
-
-    >>> [to_float(cell) for cell in ["−1,5", "#N/A", "probe 2"]]
-    [-1.5, nan, None]
-    """
+    """Return the value of a cell, which is NaN for a gap and None for text."""
     if cell in GAPS:
         return math.nan
-    try:
-        # Python would read the label "1_2" as twelve.
+    try:  # Python would read the label "1_2" as twelve.
         return None if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
 
 
 def is_number(cell: str) -> bool:
-    """Say whether a cell is meant as a number, even one that will be refused.
-
-    >>> is_number("1,234.5"), is_number("NaN")
-    (True, False)
-    """
+    """Say whether a cell is meant as a number, even one that will be refused, such as 1,234.5."""
     value = to_float(cell)
     return bool(THOUSANDS.fullmatch(cell)) if value is None else not math.isnan(value)
 
 
-def is_unit(cell: str) -> bool:
-    """Say whether a cell is a unit, and so cannot be a measurement gone wrong.
+def shape(cells: list[str]) -> str:
+    """Give each cell a letter: n for a number, d for a date or the like, w for a word, else -."""
+    text = ("-" if to_float(c) is not None else "d" if _AS_NUMBER.match(c) else "w" for c in cells)
+    return "".join("n" if is_number(c) else kind for c, kind in zip(cells, text, strict=True))
 
-    >>> [is_unit(cell) for cell in ["W/m²", "[anything]", "-", "ERR", "3 m", "(1.5)", "N/A"]]
-    [True, True, True, False, False, False, False]
-    """
-    if re.match(r"[-+−]?[.,]?\d(?!/\D)|\([\d.,]+\)", cell):  # "1/s" is no number; "(5)" may be −5.
-        return False
-    if cell.startswith(("(", "[")) or cell in ("", "-", "–", "%", "‰", "°", "℃", DAMAGED):
+
+def is_unit(cell: str) -> bool:
+    """Say whether a cell is a unit, and so cannot be a measurement gone wrong."""
+    if cell in ("", "-", "–", "%", "‰", "°", "℃", "\ufffd"):
         return True
     words = re.findall(r"[^\W\d²³¹]+", cell)
-    return bool(words) and cell not in GAPS and all(map(_UNIT_WORD.fullmatch, words))
+    is_known = bool(words) and cell not in GAPS and all(map(_UNIT_WORD.fullmatch, words))
+    return (is_known or cell[0] in "([") and not _AS_NUMBER.match(cell)
 
 
 def parse_heading(cell: str) -> tuple[str, int | None]:
-    """Return the name in a header's cell, without its unit, and the index if it is a component.
-
-    >>> parse_heading("T [°C]"), parse_heading("x[1] (m)"), parse_heading("t / s")
-    (('T', None), ('x', 1), ('t', None))
-    """
-    cell = _NO_PART_OF_NAME.sub("", cell)
+    """Return the name in a header's cell, without its unit, and the index if it is a component."""
+    # The apostrophe of write_csv, pandas' name for no name, and the unit in COMSOL's "u (K) @ t=0".
+    cell = re.sub(r"^'(?=[\W\d])|^Unnamed: \d+$| \(\S{1,30}\)(?= @ )", "", cell)
     quantity, slash, unit = cell.partition(" / ")
     cell = quantity if slash and is_unit(unit) else cell
     if match := _HEADING.fullmatch(cell):

@@ -1,234 +1,151 @@
-"""Find the table in a text file: its separator, its header and its rows of cells.
+"""Find the table in a text file. Its header is the first line that names the data's columns.
 
-A wrong guess must end in an error, never in lost data. So of two rows that could be the header
-the earlier is taken, and the other then shows up as a bad cell.
+Every row below the header must fit it, so a wrong choice ends in an error and not in lost data.
 """
 
 import csv
 import re
 from collections.abc import Iterator
-from itertools import takewhile
-from typing import NamedTuple
 
-from minipinn.tables.cells import is_number, is_unit, parse_heading, to_float
+from minipinn.tables.cells import is_number, is_unit, parse_heading, shape, to_float
 
-SEPARATORS = ("\t", ";", ",", " ")
+Row = tuple[int, list[str]]  # The line on which a row starts, counted from 1, and its cells.
 MAX_TOP_LINES = 500  # The layout is judged from the top of the file, so its cost is bounded.
 TITLE_HINT = "if line {} is a title and not the header, start it with '# '"
-
-_COMMENT = re.compile(r'\s*(#|%(?![,;\t]))|"[#%] ')
 # Spreadsheet errors (#N/A, #DIV/0!, ####) and numbered labels (#1a, #2 repeat) are data.
-_HASH_IN_DATA = re.compile(r"\s*#([A-Z]/[A-Z]|NV\b|[^\sa-z!?]+[!?]|(#+|\d+\w?( \w+)?) *[,;\t])")
-# Between spaces, a unit in brackets and COMSOL's "@ t=0" belong to the word before them.
+_HASH_IN_DATA = r"[A-Z]/[A-Z]|NV\b|[^\sa-z!?]+[!?]|(#+|\d+\w?( \w+)?) *[,;\t]"
+_COMMENT = re.compile(rf'\s*(#(?!{_HASH_IN_DATA})|%(?![,;\t]))|"[#%] ')
+# Between spaces, a unit in brackets and COMSOL's "@ t=0, a=1" belong to the word before them.
 _UNIT = r"[(\[][^)\]]{0,30}[)\]]+"
 _WORD = re.compile(rf'"[^"]*"|{_UNIT}(?!\S)|\S+(?: +{_UNIT})?(?: @(?: \S+[,;:])* \S+)?')
 
 
-class Row(NamedTuple):
-    """A row has its cells, and the line of the file on which it starts, counted from 1."""
-
-    line: int
-    cells: list[str]
-
-
-def find_table(lines: list[str]) -> tuple[str, Row, Iterator[Row]]:
-    """Return the separator, the header, and the rows below it, each as long as the header.
-
-    >>> separator, header, rows = find_table(["Rod test", "t;u", "", "0;1,5"])
-    >>> separator, header, list(rows)
-    (';', Row(line=2, cells=['t', 'u']), [Row(line=4, cells=['0', '1,5'])])
-    """
-    lines, comments = _lift_comments(lines)
-    top = lines[:MAX_TOP_LINES]
+def find_table(lines: list[str]) -> tuple[str, Row, list[int], list[list[str]]]:
+    """Return the separator, the header, the lines of the data, and its cells by column."""
+    comments = {line: text.strip() for line, text in enumerate(lines, 1) if _COMMENT.match(text)}
+    lines = ["" if line in comments else text for line, text in enumerate(lines, 1)]
+    top, separators = lines[:MAX_TOP_LINES], ",;\t "
     if declared := re.fullmatch(r'"?sep=([^"])"?[,;\s]*', top[0]):
-        separator, top[0] = declared[1], ""
-    else:
-        separator = max(SEPARATORS, key=lambda candidate: _merit(top, comments, candidate))
-    sample = list(_split(top, separator))
-    header = _find_header(sample, comments)
-    if header is None:
-        where = f" above line {sample[0].line}" if sample else ""
-        raise ValueError(
-            f"no header{where}; put a row of names, such as 't,u', above the numbers, "
-            "and start any title that holds a number with '# '"
-        )
-    _refuse_data_in_comments(comments, separator, header, _model(sample))
-    rows = _fit_to_header(_split(lines, separator), header)
-    return separator, Row(header.line, header.cells[: _reach(header.cells) + 1]), rows
+        separators, top[0] = declared[1], ""
+    separator = max(separators, key=lambda candidate: _merit(top, comments, candidate))
+    model, (start, header) = _find_header(list(_split(top, separator)), comments)
+    if not header:
+        raise ValueError(f"no header above line {start}; add names, or start titles with '# '")
+    width = max(place for place, cell in enumerate(header, 1) if cell)
+    first = shape(model)[0]
+    for line, text in comments.items():
+        row = shape(_split_comment(text, separator)) if line > start else ""
+        fits = width <= len(row) and len(row.rstrip("-")) <= len(header)
+        # In a column of numbers or dates, "#" hides a row. Among labels it may be part of one.
+        is_hidden = first in "nd" and (row[:1] == first or text[1:2].isspace())
+        if fits and "n" in row[1:] and not is_hidden:
+            fault = f"{text[:40]!r} starts like a comment but is shaped like data"
+            raise ValueError(f"line {line}: {fault}; delete it, or take the {text[0]!r} off")
+    kept, table = [], []
+    for line, cells in _split(lines, separator):
+        if line > start and cells != header:  # Loggers repeat it when they restart.
+            notes = cells[width:]  # They are joined, so that every row is of one length.
+            is_long = notes and (any(cells[len(header) :]) or any(map(is_number, notes)))
+            if len(cells) < width or is_long:
+                fault = f"line {line}: {len(cells)} cell(s), but the header has {width}"
+                way_out = "give each row one cell a column, with decimal points between commas"
+                raise ValueError(f"{fault}; {way_out}; {TITLE_HINT.format(start)}")
+            kept.append(line)
+            table += [*cells[:width], " ".join(notes).strip()]
+    if all(map(is_unit, table[: width + 1])):
+        del kept[:1], table[: width + 1]
+    if not kept:
+        raise ValueError(f"no rows of numbers below the header on line {start}; add some")
+    columns = [table[place :: width + 1] for place in range(width + 1)]
+    return separator, (start, [*header[:width], ""]), kept, columns
 
 
-def _lift_comments(lines: list[str]) -> tuple[list[str], dict[int, str]]:
-    """Return the lines with each comment emptied, and the comments by the number of their line."""
-    kept, comments = list(lines), {}
-    for number, line in enumerate(lines, start=1):
-        if _COMMENT.match(line) and not _HASH_IN_DATA.match(line):
-            kept[number - 1], comments[number] = "", line.strip()[: csv.field_size_limit() - 1]
-    return kept, comments
+def _merit(top: list[str], comments: dict[int, str], separator: str) -> tuple[int, ...]:
+    """The right separator uncovers numbers, in rows that fit a header with no other separator."""
+    try:
+        model, (line, header) = _find_header(rows := list(_split(top, separator)), comments)
+    except ValueError:
+        return False, True  # If no other separator finds a number, this fault is reported.
+    if len(model) < 2 and separator in ";\t":  # Or the two numbers "1,5" would pass as one.
+        return ()
+    below = [cells for n, cells in rows if n > line] or [model]
+    fits = not any(header[min(map(len, below)) :]) and not any(any(c[len(header) :]) for c in below)
+    left = comments.get(line, top[line - 1]) if header and separator == " " else "".join(header)
+    is_split = not re.search("[,;\t]" if separator == " " else "[;\t]", left)
+    digits = sum(map(str.isdigit, "".join(c for c in model if to_float(c) is not None)))
+    return "n" in shape(model), fits and is_split, digits, shape(model).count("n"), fits
+
+
+def _find_header(rows: list[Row], comments: dict[int, str]) -> tuple[list[str], Row]:
+    """Return a model row of data, and the header, which has no cells if there is none."""
+    numeric = [row for row in rows if any(map(is_number, row[1]))]
+    last = [cells for _, cells in numeric[:-4:-1] or rows[-1:]]  # since titles hold numbers too
+    model = max(last, key=lambda cells: shape(cells).count("n"), default=[""])
+    usual = shape(model)
+    # "Rate,10" may look like data, but is a title if an empty line and words follow its block.
+    after = next((row for place, row in enumerate(rows, 1) if row[0] > place), (0, []))
+    titles = after[0] if _are_words(after[1]) else 0
+    alike = {n for n, c in numeric if n > titles and shape(c) == usual and not _is_key(c)}
+    end = next((n for n, c in numeric if n in alike or "w" not in shape(c)), MAX_TOP_LINES + 1)
+    noted = [(n, _names_in(comments[n], model)) for n in range(end - 1, 0, -1) if n in comments]
+    noted = sorted((row for row in noted if row[1]), key=lambda row: all(map(is_unit, row[1])))
+    plain = [(line, cells) for line, cells in rows if line < end and _are_words(cells)]
+    # Under a comment of names, "1.2.3" or "1s" starts a bad row, though "2theta" is a name.
+    plain = [row for row in plain if not (noted and re.match(r"-?\d(?![a-z]{3})", row[1][0]))]
+
+    def count_names(row: Row) -> tuple[int, ...]:
+        # Titles fill the first column and pandas leaves it unnamed, so it is not counted.
+        names = row[1][1 : len(usual.rstrip("-")) if row[0] in comments else None]
+        return not any(row[1][len(model) :]), sum(map(bool, names)), not _is_key(row[1])
+
+    found = [row for row in noted if _are_symbols(row[1])] + plain + noted
+    header = max(found, key=count_names, default=(end, []))
+    if any(" " in parse_heading(cell)[0] for cell in header[1]):  # "Rod test" gives way to "u".
+        rivals = (row for row in plain if _are_symbols(row[1]) and not any(map(is_unit, row[1])))
+        header = max([*rivals, header], key=count_names)
+    return model, header
 
 
 def _split(lines: list[str], separator: str) -> Iterator[Row]:
     """Yield every row that is not empty."""
-    if separator == " ":
-        for number, line in enumerate(lines, start=1):
-            if words := _WORD.findall(line):
-                yield Row(number, [word.strip('"') for word in words])
-        return
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    number = 1
+    reader = csv.reader((text + "\n" for text in lines), delimiter=separator, skipinitialspace=True)
+    found = (_WORD.findall(text) if re.search(r'["(\[@]', text) else text.split() for text in lines)
+    words = ([word.strip('"') for word in row] for row in found)
+    line = 1
     try:
-        for cells in reader:
+        for cells in words if separator == " " else reader:
             later_lines = "".join(cells).partition("\n")[2]  # A quoted note may span lines.
             if later_lines and any(map(is_number, re.split(r"[,;\t\n]", later_lines))):
-                raise ValueError(f"line {number}: a quotation mark is left open; close it")
-            if any(cells := [cell.strip() for cell in cells]):
-                yield Row(number, cells)
-            number = reader.line_num + 1
+                raise ValueError(f"line {line}: a quotation mark is left open; close it")
+            if any(cells := list(map(str.strip, cells))):
+                yield line, cells
+            line = max(line, reader.line_num) + 1
     except csv.Error:
-        raise ValueError(
-            f"line {number}: a cell has over {csv.field_size_limit():,} characters; look for a "
-            "quotation mark that is left open"
-        ) from None
+        fault = f"a cell has over {csv.field_size_limit():,} characters"
+        raise ValueError(f"line {line}: {fault}; look for an open quotation mark") from None
 
 
-def _split_comment(comment: str, separator: str) -> list[str]:
-    return next(_split([comment.lstrip("#% \t")], separator), Row(0, [])).cells
+def _split_comment(text: str, separator: str) -> list[str]:
+    return next(_split([text.lstrip("#% \t")[: csv.field_size_limit() - 1]], separator), (0, []))[1]
 
 
-def _reach(cells: list[str]) -> int:
-    """Return the length of a row without the empty cells at its end."""
-    return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
+def _names_in(comment: str, model: list[str]) -> list[str]:
+    """np.savetxt lets the header's separator differ from the data's, and COMSOL's is spaces."""
+    for separator in " " if "  " in comment and " @ " in comment else "\t;, ":
+        cells = _split_comment(comment, separator)
+        if len(cells) <= len(model) and not any(model[len(cells) :]):
+            return cells if _are_words(cells) and not _is_key(cells) else []
+    return []
 
 
-def _model(rows: list[Row]) -> list[str]:
-    """Pick a full row of data. It is taken from the end, since titles hold numbers too."""
-    numeric = [cells for _, cells in rows if any(map(is_number, cells))]
-    last = numeric[-3:] or [cells for _, cells in rows[-1:]]
-    return max(reversed(last), key=lambda cells: sum(map(is_number, cells)), default=[""])
+def _are_words(cells: list[str]) -> bool:
+    return None in map(to_float, cells) and not any(map(is_number, cells))
 
 
-def _merit(top: list[str], comments: dict[int, str], separator: str) -> tuple[int, ...]:
-    """Score a separator: it should uncover numbers, in rows that are as wide as their header."""
-    try:
-        rows = list(_split(top, separator))
-    except ValueError:
-        return (False, True)  # If no other separator finds a number, report the quotation mark.
-    model, header = _model(rows), _find_header(rows, comments) or Row(0, [])
-    if len(model) < 2 and separator in "\t;":  # Or the two numbers "1,5" would pass as one.
-        return ()
-    fits = all(_fits(cells, header) for line, cells in rows if line > header.line)
-    # A name that holds another separator is probably several names.
-    foreign = "[,;\t]" if separator == " " or len(model) < 2 else "[;\t]"
-    fits = fits and not re.search(foreign, "".join(_names(header.cells)))
-    digits = sum(map(str.isdigit, "".join(filter(is_number, model))))
-    return digits > 0, fits, digits, len(model)
+def _is_key(cells: list[str]) -> bool:
+    return bool(re.match(r"[^@(\[]*\w ?[:=](\s|$)", " ".join(cells[:2])))  # as in "Rate: 10"
 
 
-def _fits(cells: list[str], header: Row) -> bool:
-    """Say whether a row has a cell under each name, and nothing beyond the header's end."""
-    return _reach(cells) <= len(header.cells) and not any(header.cells[len(cells) :])
-
-
-def _names(cells: list[str]) -> list[str]:
-    return [parse_heading(cell)[0] for cell in cells if cell]
-
-
-def _is_figure(cell: str) -> bool:
-    """Say whether a cell is a number, or digits and signs as in a date."""
-    return is_number(cell) or bool(re.fullmatch(r"[-+−]?\d[\d\W]*", cell))
-
-
-def _is_plain_data(cells: list[str]) -> bool:
-    return any(map(is_number, cells)) and all(map(_is_figure, filter(None, cells)))
-
-
-def _could_be_names(cells: list[str]) -> bool:
-    has_text = None in map(to_float, cells)
-    return has_text and not _is_figure(cells[0]) and not any(map(is_number, cells))
-
-
-def _are_units(row: Row) -> bool:
-    return all(map(is_unit, row.cells))
-
-
-def _are_symbols(row: Row) -> bool:
-    """Say whether a row holds names such as t, x1 or u_0, which no title is made of."""
-    short = all(re.fullmatch(r"[^\W\d](\d|_\w+)?", name) for name in _names(row.cells))
-    return short and not _are_units(row)
-
-
-def _is_key_and_value(cells: list[str]) -> bool:
-    return any(re.search(r"^[^@]*\w ?[:=](\s|$)", name) for name in _names(cells[:2]))
-
-
-def _commented_names(comments: dict[int, str], end: int, model: list[str]) -> Iterator[Row]:
-    """Yield the comments above line `end` that have one name a column, the lowest first."""
-    widths = range(_reach(model), len(model) + 1)
-    for line in reversed(list(takewhile(lambda line: line < end, comments))):
-        # np.savetxt lets the header's separator differ from the numbers'.
-        # COMSOL aligns names with spaces, and "u @ t=0, a=1" is one of them.
-        separators = [" "] if "  " in comments[line] and " @ " in comments[line] else SEPARATORS
-        splits = (_split_comment(comments[line], separator) for separator in separators)
-        cells = next((cells for cells in splits if len(cells) in widths), [])
-        if _could_be_names(cells) and not _is_key_and_value(cells):
-            yield Row(line, cells)
-
-
-def _find_header(rows: list[Row], comments: dict[int, str]) -> Row | None:
-    """Return the row or comment above the data that names most of its columns."""
-    model = _model(rows)
-    above = list(takewhile(lambda row: not _is_plain_data(row.cells), rows))
-    end = rows[len(above)].line if len(above) < len(rows) else MAX_TOP_LINES
-    plain = [row for row in above if _could_be_names(row.cells)]
-    commented = sorted(_commented_names(comments, end, model), key=_are_units)
-
-    def coverage(row: Row) -> tuple[int, ...]:
-        # Titles fill the first column and pandas leaves it unnamed, so it tells nothing.
-        named = sum(map(bool, row.cells[1 : len(model)]))
-        return _reach(row.cells) <= len(model), named, not _is_key_and_value(row.cells)
-
-    # Of equals, `max` keeps the first: a comment like "# t u", a plain row, or any other comment.
-    candidates = [*filter(_are_symbols, commented), *plain, *commented]
-    if not candidates:
-        return None
-    header = max(candidates, key=coverage)
-    if " " in "".join(_names(header.cells)):  # "Rod test, run A" gives way to "t,T".
-        best = coverage(header)
-        rivals = (row for row in plain if coverage(row) == best and _are_symbols(row))
-        header = next((row for row in rivals if not any(map(is_unit, row.cells))), header)
-    # Straight under a row of data, a row without numbers is bad data and no header.
-    previous = next((cells for line, cells in above if line == header.line - 1), [])
-    numbers = list(map(is_number, previous))
-    is_data = any(numbers) and numbers == list(map(is_number, model))
-    return None if is_data and not _is_key_and_value(previous) else header
-
-
-def _refuse_data_in_comments(
-    comments: dict[int, str], separator: str, header: Row, model: list[str]
-) -> None:
-    """In a column of numbers or dates, "#" hides a row. Among labels it may be part of one."""
-    for line, comment in comments.items():
-        cells = _split_comment(comment, separator) if line > header.line else []
-        if not any(map(is_number, cells[1:])) or not _fits(cells, header):
-            continue
-        if not (_is_figure(model[0]) and (_is_figure(cells[0]) or comment[1].isspace())):
-            raise ValueError(
-                f"line {line}: {comment[:40]!r} starts like a comment but is shaped like data; "
-                f"delete the line, or take the {comment[0]!r} off its label"
-            )
-
-
-def _fit_to_header(rows: Iterator[Row], header: Row) -> Iterator[Row]:
-    """Yield the rows below the header, with any unnamed notes at their end joined in one cell."""
-    width, named = len(header.cells), _reach(header.cells)
-    for line, cells in rows:
-        if line <= header.line or cells == header.cells:  # Loggers repeat it when they restart.
-            continue
-        notes = cells[named:]
-        if len(cells) < named or any(cells[width:]) or any(map(is_number, notes)):
-            raise ValueError(
-                f"line {line}: {len(cells)} cell(s), starting with {cells[0][:40]!r}, but the "
-                f"header on line {header.line} has {named}; give each row one cell a column, "
-                f"with decimal points if commas separate them; {TITLE_HINT.format(header.line)}"
-            )
-        cells[named:] = [" ".join(notes).strip()] if width > named else []
-        yield Row(line, cells)
+def _are_symbols(cells: list[str]) -> bool:
+    short = (re.fullmatch(r"|[^\W\d](\d|_\w+)?", parse_heading(cell)[0]) for cell in cells)
+    return all(short) and not all(map(is_unit, cells))  # t, x1 and u_0 are, but not "s m"

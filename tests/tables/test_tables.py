@@ -151,6 +151,16 @@ def test_savetxt(tmp_path, delimiter, header):
         ("%,t\n45,1\n", {"%": [45], "t": [1]}),
         ("RH,t\n%,s\n45,1\n", {"RH": [45], "t": [1]}),
         ("Höhe;Wärme\n0;1,5\n", {"Höhe": [0], "Wärme": [1.5]}),
+        ("Sample name\tu\nrun 1\t5\nrun 2\t6\n", {"u": [5, 6]}),
+        ("# id,u\nrun 1,5\n", {"u": [5]}),
+        ("u\n1,5\n2\n3\n4\n", {"u": [1.5, 2, 3, 4]}),
+        ("# made by Ann\ntime,heat\n1,2,\n", {"time": [1], "heat": [2]}),
+        ("# t u\n1 2,5\n", {"t": [1], "u": [2.5]}),
+        ("t\t\tu\n1\t2\n", {"t": [1], "u": [2]}),
+        ("Rate,10\nGain,5\n\nprobe,u\nleft,1\n", {"u": [1]}),
+        ("Rate,10\ndate,u\n2025-03-14,1\n", {"u": [1]}),
+        ("# Rod test\n2theta,I\n1,2\n", {"2theta": [1], "I": [2]}),
+        ("# probe u\na 1\n# moved again\nb 2\n", {"u": [1, 2]}),
         ("probe,u\n1_2,5\n", {"u": [5]}),
         ("date,u\n12 Jan 2025,5\n", {"u": [5]}),
         ('note,u\n"two\nlines",5\n', {"u": [5]}),
@@ -173,6 +183,8 @@ def test_small_files(read, content, expected):
         ("t,u\nbad,worse\n2,3\n", "line 2, column 't': 'bad'"),
         ("time,heat\na,b\n2,3\n", "line 2, column 'time': 'a'"),
         ("Rod test, run A\ntime,heat\n2,3\n", "if line 1 is a title .* start it with '# '"),
+        ("# time heat\n1s 2m\n2 3\n", "line 2, column 'time': '1s'"),
+        ("# probe u\na 1\n\nb ERR\nc 2\n", "line 4, column 'u': 'ERR'"),
         ("t,u\ns,ERR\n2,3\n", "line 2, column 't': 's'"),
         ("t,u\n1s,2m\n2,3\n", "line 2, column 't': '1s'"),
         ("u\noops\n2\n", "line 2, column 'u': 'oops'"),
@@ -204,7 +216,7 @@ def test_small_files(read, content, expected):
         (",u\n0.5,1\n", "'0.5' is in column 1"),
         ("t,u,,\n1,2,,3\n", "line 2: 4 cell"),
         ("t,u,,\n1,2\n1,2,,Total\n", "line 3: 'Total'"),
-        ('sep="\nt"u\n1"2\n', "line 3, column 'sep="),
+        ('sep="\nt"u\n1"2\n', "line 2, column 'sep="),
         ("x[0],x[2]\n1,2\n", r"'x' must be numbered from 0, but none is \[1\]"),
         ("x,x[0]\n1,2\n", "numbered from 0"),
         ('t,note\n1,"open\n2,shut\n', "line 2: a quotation mark"),
@@ -252,8 +264,8 @@ def test_errors_stay_short_whatever_is_long(read, tmp_path, content, message):
 
 @pytest.mark.parametrize("rest", ["1,2\n" * 400, "a b,c\n" * 400 + "1,2\n"], ids=["rows", "titles"])
 def test_a_wide_first_row_is_not_paid_for_in_every_other(read, monkeypatch, rest):
-    widths, reach = [], layout._reach
-    monkeypatch.setattr(layout, "_reach", lambda row: widths.append(len(row)) or reach(row))
+    widths, shape = [], layout.shape
+    monkeypatch.setattr(layout, "shape", lambda row: widths.append(len(row)) or shape(row))
     tracemalloc.start()
     with suppress(ValueError):
         read("a b,c" + "," * 5000 + "\n" + rest)
@@ -284,6 +296,11 @@ def test_rows_beyond_the_top_of_the_file_are_checked_too(read):
     assert len(read("t,u\n" + "1,2\n" * 2000)["u"]) == 2000
     with pytest.raises(ValueError, match="line 2002, column 'u': 'x'"):
         read("t,u\n" + "1,2\n" * 2000 + "1,x\n")
+
+
+def test_a_header_just_below_the_top_of_the_file_is_not_found(read):
+    with pytest.raises(ValueError, match="no header above line 501"):
+        read("\n" * 500 + "# u\n1\n")
 
 
 def test_columns_of_text_are_left_out_and_named_when_asked_for():
@@ -411,6 +428,20 @@ def test_other_summaries_are_refused_at_their_first_line(read, content, line):
 def test_measurements_that_agree_with_a_sum_or_mean_by_chance_are_read(tmp_path, columns):
     write_csv(tmp_path / "out.csv", columns)
     assert_columns(read_csv(tmp_path / "out.csv"), columns)
+
+
+def test_ordinary_labelled_tables_are_seldom_taken_to_have_a_summary(read):
+    rng, refused = np.random.default_rng(0), 0
+    for size in rng.integers(4, 13, 500):
+        kinds = [rng.integers(0, 10, size), np.arange(size) / 2, np.full(size, 3)]
+        kinds.append(rng.normal(20, 2, size).round(1))
+        labels = rng.choice(["top", "left", "right", "middle", "s9", "s10"], size)
+        rows = zip(labels, *(kinds[kind] for kind in rng.permutation(4)[:2]), strict=True)
+        try:
+            read("id,t,u\n" + "".join(f"{label},{t},{u}\n" for label, t, u in rows))
+        except ValueError:
+            refused += 1
+    assert refused <= 1
 
 
 @pytest.mark.parametrize(
