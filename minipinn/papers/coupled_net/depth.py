@@ -99,8 +99,8 @@ def _draw_derivative_norms(results: Results) -> list[Curves]:
 
 FIG2 = Experiment(
     "coupled-net/fig2",
-    "With depth, an untrained MLP's derivative vanishes and a ResNet's explodes, while CoupledNet's "
-    "stays level, with or without its output constraint and its permutations.",
+    "With depth, an untrained MLP's derivative vanishes and a ResNet's explodes, while "
+    "CoupledNet's stays level, with or without its output constraint and its permutations.",
     lambda preset: {"slopes": Slopes((2, 4, 8, 16), seeds=4) if preset == "quick" else Slopes()},
     _derivative_norms,
     [
