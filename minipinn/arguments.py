@@ -1,6 +1,6 @@
 """The numbers and choices that users pass: how they are checked, and how they are shown."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
 from inspect import signature
@@ -83,3 +83,21 @@ def call_by_name(function: Callable[..., Any], values: Any) -> Any:
     given = {name: values[name] for name in asked_names(function)}
     only = [given.pop(n) for n in list(given) if arguments[n].kind == arguments[n].POSITIONAL_ONLY]
     return function(*only, **given)
+
+
+def require_kind(name: str, value: Any, kind: Any, example: str) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise TypeError(f"{name} must be {example}, not {value!r:.40}")
+
+
+def as_list(value: Any) -> list[Any]:
+    """An option that may be None, one thing, or a list of them."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def as_dict(what: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise TypeError(f"{what} must be a dict, with names as its keys")
+    return dict(given)

@@ -12,8 +12,8 @@ from typing import Any
 
 from minipinn.errors import explain
 from minipinn.pinn import Problem, solve
-from minipinn.pinn.solution.comparison import exact_values
 from minipinn.spelling import suggest
+from minipinn.tables.exact import exact_values
 
 MODULE = "minipinn_problem"  # not "__main__", so the file can keep a script of its own under that
 LIBRARY = Path(__file__).resolve().parents[1]

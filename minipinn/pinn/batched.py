@@ -27,7 +27,7 @@ from minipinn.pinn.api import Solver, solve
 from minipinn.pinn.auto.strategy import Strategy
 from minipinn.pinn.hooks.history import RECORDED
 from minipinn.pinn.hooks.progress import Bar
-from minipinn.pinn.hooks.sampling import batch_rows, mini_batches
+from minipinn.pinn.hooks.sampling import mini_batches
 from minipinn.pinn.hooks.validation import term_weights
 from minipinn.pinn.hooks.weighting import loss_weights
 from minipinn.pinn.loss import Batch, Loss, Points
@@ -35,6 +35,7 @@ from minipinn.pinn.options import Options
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution, warn_if_doubtful
 from minipinn.pinn.train import TrainState, run_hooks
+from minipinn.regions.batches import batch_rows
 from minipinn.regions.columns import length
 
 MAX_SEEDS = 10_000
@@ -221,7 +222,8 @@ def _drawn_ahead(loss: Loss, states: list[TrainState], steps: range) -> Points:
     """The mini-batches of these steps. Each column has the shape (steps, seeds, rows)."""
     drawn = {}
     for group in [group for group in loss.groups if group.is_batched and steps]:
-        rows = np.stack([batch_rows(group, state.seed, steps) for state in states], axis=1)
+        size = group.region.size or 0
+        rows = np.stack([batch_rows(size, group.count, s.seed, steps) for s in states], axis=1)
         flat = group.upload(group.region._rows(rows.ravel()))
         drawn[group.label] = {n: c.reshape(rows.shape + c.shape[1:]) for n, c in flat.items()}
     return drawn

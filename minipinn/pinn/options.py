@@ -6,10 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import require_choice, require_known, require_positive
+from minipinn.arguments import (
+    as_list,
+    require_choice,
+    require_kind,
+    require_known,
+    require_positive,
+)
 from minipinn.backend import backend_named
 from minipinn.engine.derivative import MODES
-from minipinn.errors import warn
 from minipinn.optim import LBFGS, Adam, SSBroyden
 from minipinn.optim.base import Optimizer
 from minipinn.optim.custom import as_optimizer
@@ -20,6 +25,7 @@ from minipinn.pinn.model import Model
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution
 from minipinn.pinn.train import Hook
+from minipinn.regions.placement import warn_if_unresolved
 
 MAX_DENSE_PARAMETERS = 5000  # beyond this, SSBroyden's matrix costs more than it gains
 
@@ -43,12 +49,12 @@ class Options:
             require_choice("scale", scale, ("range",))
         if max_seconds not in (None, np.inf):
             require_positive("max_seconds", max_seconds, or_zero=True)
-        _require_kind("redraw", redraw or None, Redraw, "Redraw(every=250)")
-        _require_kind("start", start, Solution, "an earlier solution, or load(path)")
-        _require_kind("callback", callback, Callable, "a function of one argument")
-        _require_kind("auto", auto, bool | np.bool_, "True or False")
-        for hook in _listed(hooks):
-            _require_kind("each hook", hook, Callable, "a function of the state and the loss")
+        require_kind("redraw", redraw or None, Redraw, "Redraw(every=250)")
+        require_kind("start", start, Solution, "an earlier solution, or load(path)")
+        require_kind("callback", callback, Callable, "a function of one argument")
+        require_kind("auto", auto, bool | np.bool_, "True or False")
+        for hook in as_list(hooks):
+            require_kind("each hook", hook, Callable, "a function of the state and the loss")
         problem._refuse_silent_faults()
 
         self.points, self.counts = points, point_counts(problem, points)
@@ -56,7 +62,7 @@ class Options:
         self.derivatives, self.backend = derivatives, backend_named(device)
         self.scale, self.auto = scale if scale == "range" else bool(scale), bool(auto)
         self.redraw, self.keep_last, self.start = redraw or None, keep == "last", start
-        self.callback, self.hooks = callback, _listed(hooks)
+        self.callback, self.hooks = callback, as_list(hooks)
         self.max_seconds = np.inf if max_seconds is None else max_seconds
         self.deadline = self.started + self.max_seconds
         self.net = start._net if start and net is None else net
@@ -64,25 +70,11 @@ class Options:
         self.optimizers = _optimizers(optimizer, self.model, max_seconds is not None)
         # Adam would only disturb a θ that is near a solution. But a user's own optimisers all run.
         self.stage_near_a_solution = 1 if optimizer is None else 0
-        for name, (centre, half) in problem.domain.scales.items():
-            if np.any(np.finfo(self.model.dtype).eps * abs(centre) > 1e-4 * half):
-                warn(
-                    f"{name} varies too little, beside its size, for {self.model.dtype} to "
-                    "resolve; measure it from the start of its range, or use float64"
-                )
-
-
-def _require_kind(name: str, value: Any, kind: Any, example: str) -> None:
-    if value is not None and not isinstance(value, kind):
-        raise TypeError(f"{name} must be {example}, not {value!r:.40}")
-
-
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+        warn_if_unresolved(problem.domain, self.model.dtype)
 
 
 def _weightings(problem: Problem, weighting: Any) -> tuple[Causal | None, Balancing | None]:
-    rules = _listed(weighting)
+    rules = as_list(weighting)
     causal = [rule for rule in rules if isinstance(rule, Causal)]
     balancing = [rule for rule in rules if isinstance(rule, Balancing)]
     if len(causal) > 1 or len(balancing) > 1 or len(causal + balancing) < len(rules):
@@ -97,7 +89,7 @@ def _optimizers(given: Any, model: Model, is_timed: bool) -> list[Optimizer]:
         steps = 10**9 if is_timed else 5000
         second = SSBroyden(steps) if model.size <= MAX_DENSE_PARAMETERS else LBFGS(steps)
         return [Adam(200, learning_rate=3e-3), second]
-    optimizers = [as_optimizer(each) for each in _listed(given) or [given]]
+    optimizers = [as_optimizer(each) for each in as_list(given) or [given]]
     for optimizer in optimizers:
         optimizer.init(np.zeros(model.size, model.dtype))  # refuse now what would fail later
     return optimizers

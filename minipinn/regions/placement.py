@@ -1,4 +1,4 @@
-"""Warnings about a condition whose points are not where its author can have meant them to be."""
+"""Warnings about points that are not where their author can have meant them to be."""
 
 import numpy as np
 
@@ -29,6 +29,15 @@ def warn_if_misplaced(name: str, region: Region, domain: Region, is_measured: bo
         )
     for warning in warnings:
         warn(f"condition {name!r}: {warning}")
+
+
+def warn_if_unresolved(domain: Region, dtype: np.dtype) -> None:
+    for name, (centre, half) in domain.scales.items():
+        if np.any(np.finfo(dtype).eps * abs(centre) > 1e-4 * half):
+            warn(
+                f"{name} varies too little, beside its size, for {dtype} to resolve; measure it "
+                "from the start of its range, or use float64"
+            )
 
 
 def _is_near_zero(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from minipinn.backend import backend_of, is_array
+from minipinn.engine.tree import like
 from minipinn.files import PathLike, replacing
 from minipinn.storage.migrate import VERSION, migrate
 from minipinn.storage.schema import is_whole, require_schema
@@ -151,3 +152,9 @@ def _decode(data: Any, members: dict[str, bytes]) -> Any:
         case list():
             return [_decode(item, members) for item in data]
     return data
+
+
+def retyped(saved: Any, model: Any) -> Any:
+    """A file holds plain tuples, so a named one gets its type back from a model of it."""
+    is_named = hasattr(model, "_fields") and isinstance(saved, tuple) and len(saved) == len(model)
+    return like(model, list(map(retyped, saved, model))) if is_named else saved

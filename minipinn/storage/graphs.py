@@ -15,9 +15,10 @@ import numpy as np
 
 from minipinn.engine import primitives as p
 from minipinn.engine.graph import CONSTANT, INPUT, Node, as_node, placeholder, toposort
+from minipinn.engine.tree import tree_leaves, tree_map
 from minipinn.errors import warn
 from minipinn.storage.archive import MAX_AXES, Refused
-from minipinn.storage.schema import is_numbers, is_whole
+from minipinn.storage.schema import is_numbers, is_whole, require_schema
 
 MAX_ELEMENTS = 2**28  # in all the nodes of a loaded graph
 DTYPES = {np.dtype(code).name for code in "?bhiqBHIQefdg"}
@@ -142,3 +143,31 @@ def _is_setting(key: Any, value: Any, ndim: int) -> bool:
         case "shape":
             return _is_shape(value)
     return isinstance(key, str) and key != "self" and (is_whole(value) or type(value) is float)
+
+
+def export_graph(parts: dict[str, Any]) -> dict[str, Any]:
+    """A solution's nodes as plain data, the position of each named one, and custom primitives."""
+    entries, place = export_nodes(tree_leaves(parts))
+    samples = {n: sample_primitive(op) for n, op in custom_primitives(tree_leaves(parts)).items()}
+    positions = tree_map(place.__getitem__, parts)
+    return {"dtype": parts["theta"].dtype.name, "nodes": entries, "primitives": samples} | positions
+
+
+def import_graph(data: dict[str, Any], custom: Mapping[str, p.Custom]) -> dict[str, Any]:
+    """Undo `export_graph`. A graph that does not fit together fails here, and not later."""
+    is_dtype = lambda name: isinstance(name, str) and name in ("float32", "float64")
+    schema: Any = {"dtype": is_dtype, "nodes": [list], "primitives": {str: np.ndarray}}
+    require_schema(data, schema, "graph")
+    nodes = import_nodes(data["nodes"], data["dtype"], custom)
+    for name in {entry[1] for entry in data["nodes"] if entry[0] == "custom"}:
+        require_same_primitive(custom[name], data["primitives"].get(name))
+
+    is_node = lambda n: type(n) is int and 0 <= n < len(nodes)
+    is_row = lambda n: is_node(n) and nodes[n].shape[:1] == (1,)
+    schema = {"theta": is_node, "inputs": {str: is_row}, "values": {str: is_row}}
+    schema |= {"conditions": {str: [is_row]}, "hidden": {str: [is_node]}}
+    require_schema(data, schema, "graph")
+    named = [data["theta"], *data["inputs"].values()]
+    if sorted(named) != [number for number, node in enumerate(nodes) if node.op is INPUT]:
+        raise ValueError("each input of its graph must be the parameters or one column")
+    return tree_map(nodes.__getitem__, {part: data[part] for part in schema})

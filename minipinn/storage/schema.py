@@ -97,3 +97,17 @@ SAVED_SOLUTION = {
     "rows": int,
     "asked": [str],
 }
+
+
+def require_agreement(solution: dict[str, Any], graph: dict[str, Any], coordinates: Any) -> None:
+    """Parts of a saved solution that each have the right form may still contradict one another."""
+    theta, fields, report = solution["theta"], solution["fields"], solution["report"]
+    if (theta.shape, theta.dtype) != (graph["theta"].shape, graph["theta"].dtype):
+        raise ValueError("its parameters do not fit its graph")
+    if not fields or not graph["values"].keys() >= set(fields):
+        raise ValueError("its fields do not fit its graph")
+    columns = {name: node.shape[1:] for name, node in graph["inputs"].items()}
+    if not columns.items() >= coordinates.items():
+        raise ValueError("its domain does not fit its graph")
+    if report["training"].keys() != report["validation"].keys():
+        raise ValueError("its report lacks a residual")

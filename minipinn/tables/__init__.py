@@ -5,6 +5,8 @@ layout     finding a file's separator, header and rows
 reading    turning the cells into numbers
 summaries  refusing rows of totals and averages
 names      matching the headers to a problem's names
+selection  choosing the columns and rows that a fit or observations use
+exact      an exact solution, as columns
 writing    the files that minipinn leaves
 """
 

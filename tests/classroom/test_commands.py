@@ -38,7 +38,9 @@ def test_a_student_copies_works_and_checks(tmp_path, capsys):
     (folder / f"{ID}.py").write_text(WRONG + "print('thinking')", encoding="utf-8")
     assert run("check", folder, "Dual_Product") == 1
     shown = capsys.readouterr().out
-    assert all(word in shown for word in ("a = (", "expected:", "yours:", "slopes", "thinking"))
+    assert all(
+        word in shown for word in ("a = (", "expected:", "yours:", "derivatives", "thinking")
+    )
 
     for name in catalogue.ids(2):
         solved = catalogue.source(name).partition(handouts.DIVIDER)[0]

@@ -316,7 +316,7 @@ def test_large_problems_go_in_several_batches_or_alone_in_tiles(points, batches,
 
 @pytest.mark.parametrize("optimizer", [mp.Adam(6), [mp.Adam(3), mp.LBFGS(3)]])
 def test_the_bar_shows_every_seed_and_only_rises(optimizer, monkeypatch, capsys):
-    monkeypatch.setattr(progress, "monotonic", count(step=100).__next__)  # so it is always due
+    monkeypatch.setattr(progress.Bar, "is_due", lambda self, is_last: True)
     mp.solve_many(decay(), SEEDS, **SMALL | {"optimizer": optimizer})
     out, err = capsys.readouterr()
     shown = [int(percent) for percent in re.findall(r"(\d+)%", out)]

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import asked_names
 from minipinn.pinn.auto.coarse import WARMUP_ROUNDS, gauss_newton
 from minipinn.pinn.random_features import POINTS, RandomFeatures
 
@@ -86,11 +85,8 @@ def _start_and_end(features: RandomFeatures) -> tuple[float, float] | None:
     if domain.coordinates != {time: ()} or time not in domain.bounds or domain.periods:
         return None
     # A definition that mixes a field with the coordinate may hide a condition at the far end.
-    reached = [problem._names.reached([name]) for name in problem.definitions]
-    hides = any(
-        time in asked_names(f) and names & problem.fields.keys()
-        for f, names in zip(problem.definitions.values(), reached, strict=True)
-    )
+    uses_time = [name for name in problem.definitions if time in problem._names.needs[name]]
+    hides = not problem._names.reached(uses_time).isdisjoint(problem.fields)
     local = all(inputs == [time] for inputs in problem.fields.values()) and features.is_local
     if problem.unknowns or hides or not local:
         return None

@@ -156,9 +156,7 @@ def _around(features: RandomFeatures, theta: np.ndarray, offsets: Any, sizes: An
     return Scales(offsets, sizes, residual_sizes(features, S, sizes))
 
 
-def residual_sizes(
-    features: RandomFeatures, S: np.ndarray, sizes: dict[str, Any]
-) -> dict[str, list[float]]:
+def residual_sizes(features: RandomFeatures, S: np.ndarray, sizes: Any) -> dict[str, list[float]]:
     """mᵢ = √(Σⱼ sⱼ² Sᵢⱼ²), which is how much residual i changes when the fields change wholly."""
     m = np.sqrt(S**2 @ np.square([np.max(sizes.get(name, 1.0)) for name in features.blocks]))
     return features.by_condition(np.where((m > 0) & np.isfinite(m), m, 1.0))

@@ -7,9 +7,7 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from minipinn.errors import printable
 from minipinn.optim.base import Status
 from minipinn.optim.custom import name_of
 from minipinn.pinn.hooks.history import History
@@ -17,6 +15,7 @@ from minipinn.pinn.loss import Loss
 from minipinn.pinn.options import Options
 from minipinn.pinn.solution.solution import Solution
 from minipinn.pinn.train import TrainState
+from minipinn.progress_line import Line
 
 
 class Progress:
@@ -46,43 +45,30 @@ class Progress:
         return self._watch.solution(self._state.storing(best=None))
 
 
-class Bar:
-    """One line of plain text on standard output, which terminals and notebooks both redraw."""
+class Bar(Line):
+    """The progress of one seed, or of several, with the latest losses and unknowns."""
 
     def __init__(self, shown: bool, seeds: int = 1) -> None:
-        is_watched = sys.stdout.isatty() or "ipykernel" in sys.modules
-        self._pause = 0.2 if is_watched else 10.0  # a log file keeps every redraw
-        self._due, self._shown, self._seeds = 0.0, shown, seeds
+        super().__init__(shown)
+        self._seeds, self._finished = seeds, 0
         self._done: dict[int, float] = {}  # the share of its steps that each seed has taken
-        self._finished = 0
-        self._line: Any = None
-
-    def close(self) -> None:
-        if self._line is not None:
-            self._line.close()
 
     def show(self, progress: Progress, options: Options, is_last: bool = False) -> None:
-        if not self._shown:
-            return
         state, steps = progress._state, [optimizer.steps for optimizer in options.optimizers]
         taken = (sum(steps[: state.stage]) + state.opt_state.step) / max(sum(steps), 1)
         is_over = state.stop and state.stop.status is not Status.INTERRUPTED
         self._done[id(progress._watch)] = 1.0 if is_over else taken
         self._finished += is_last
-        if monotonic() < self._due and self._finished < self._seeds:
+        if not self.is_due(is_last=self._finished == self._seeds):
             return
-        if self._line is None:
-            form = "{percentage:3.0f}%|{bar:10}| {elapsed} {desc}"
-            self._line = tqdm(total=1.0, bar_format=form, file=sys.stdout)
         optimizer = options.optimizers[state.stage]
         label = name_of(optimizer) if self._seeds == 1 else f"seed {state.seed},"
         label = f"attempt {state.attempt + 1}, {label}" if state.attempt else label
         values = [f"{name}={loss:.1e}" for name, loss in progress.losses.items()]
         values += [f"{name}={c:.5g}" for name, c in progress.unknowns.items() if not c.ndim]
         spent = progress.seconds / max(options.max_seconds, 1e-9)
-        self._line.n = min(max(sum(self._done.values()) / self._seeds, spent), 1.0)
-        self._line.set_description_str(printable(f"{label} step {state.step}: {' '.join(values)}"))
-        self._due = monotonic() + self._pause
+        share = max(sum(self._done.values()) / self._seeds, spent)
+        self.draw(share, f"{label} step {state.step}: {' '.join(values)}")
 
 
 @dataclass
@@ -99,7 +85,8 @@ class Watch:
         if state.step == self.seen:
             return state
         self.seen, progress = state.step, Progress(state, self)
-        self.bar.show(progress, self.options)
+        if self.bar.shown:
+            self.bar.show(progress, self.options)
         answer = self.options.callback and self.options.callback(progress)
         # Only True stops it: a callback such as `lambda p: log.write(...)` returns a number.
         if isinstance(answer, bool | np.bool_) and answer:

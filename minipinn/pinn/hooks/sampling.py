@@ -3,20 +3,19 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from minipinn.arguments import Settings, require_known, require_whole, require_within
 from minipinn.backend import Array
 from minipinn.optim.base import Optimizer
-from minipinn.pinn.groups import Group
 from minipinn.pinn.hooks import next_multiple
 from minipinn.pinn.hooks.validation import Validate, term_weights
 from minipinn.pinn.loss import Loss, Points
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.train import TrainState
 from minipinn.regions import Region
+from minipinn.regions.batches import batch_rows
 from minipinn.regions.columns import take
 
 POINTS_BY_DIMENSION = {1: 256, 2: 1024}  # and 2048 above
@@ -25,7 +24,6 @@ OVERFITTED = 2  # the validation loss, over the training loss
 MIN_STEPS_TO_OVERFIT = 10  # on one set of points
 MAX_POINTS = 10**7
 MAX_ROWS = 16384  # a longer table is used a random batch at a time
-SHUFFLED_ROWS = 8000  # of the batches of successive steps, drawn together
 CANDIDATES = 8  # for each point of an adaptive draw
 
 
@@ -150,26 +148,5 @@ def draw(
 def mini_batches(state: TrainState, loss: Loss) -> Points:
     """This step's rows, for each group that takes a table in mini-batches."""
     steps = range(state.step, state.step + 1)
-    batched = [group for group in loss.groups if group.is_batched]
-    return {g.label: g.region._rows(batch_rows(g, state.seed, steps)[0]) for g in batched}
-
-
-def batch_rows(group: Group, seed: int, steps: range) -> np.ndarray:
-    """The rows of the group's table for each of these steps, of shape (steps, count)."""
-    length = max(1, SHUFFLED_ROWS // group.count)
-    first, start = divmod(steps.start, length)
-    blocks = [
-        _shuffled(group.region.size, group.count, length, seed, block)
-        for block in range(first, steps[-1] // length + 1)
-    ]
-    return (np.concatenate(blocks) if blocks[1:] else blocks[0])[start : start + len(steps)]
-
-
-@lru_cache(maxsize=256)
-def _shuffled(size: int, count: int, length: int, seed: int, block: int) -> np.ndarray:
-    """Draw `length` mini-batches at once, which is much cheaper than one at a time."""
-    rng, in_a_pass = np.random.default_rng([seed, 3, block]), min(size // count, length)
-    passes = [
-        rng.choice(size, (in_a_pass, count), replace=False) for _ in range(0, length, in_a_pass)
-    ]
-    return np.concatenate(passes)[:length]
+    rows = lambda group: batch_rows(group.region.size, group.count, state.seed, steps)[0]
+    return {g.label: g.region._rows(rows(g)) for g in loss.groups if g.is_batched}

@@ -41,9 +41,7 @@ class Validate:
         losses, best = loss.losses(theta, self.points), state.hook_state.get("best")
         if best is None or self.keep_last or total(losses) <= total(_converted(best, loss)):
             train = loss.losses(theta, state.batch.points or self.points)
-            best = Best(
-                theta=state.theta, scales=state.scales, val_losses=losses, train_losses=train
-            )
+            best = Best(theta=theta, scales=state.scales, val_losses=losses, train_losses=train)
         history = (*state.hook_state.get("val_history", ()), total(losses))
         return state.storing(best=best, val_history=history, validated_at=state.step)
 
@@ -74,9 +72,8 @@ def is_validated(state: TrainState) -> bool:
 def term_weights(state: TrainState, loss: Loss) -> np.ndarray:
     """The user's weight of each component at this step, lowered for data that has proved noisy."""
     data_weight = state.hook_state.get("data_weight", 1.0)
-    return np.array(
-        [(data_weight if t.is_measured else 1.0) * t.weight_at(state.step) for t in loss.terms]
-    )
+    factors = [data_weight if term.is_measured else 1.0 for term in loss.terms]
+    return np.multiply(factors, [term.weight_at(state.step) for term in loss.terms])
 
 
 def _converted(best: Best, loss: Loss) -> np.ndarray:

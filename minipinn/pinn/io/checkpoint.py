@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.engine.tree import like, tree_map
+from minipinn.engine.tree import tree_map
 from minipinn.errors import explain, warn
 from minipinn.files import PathLike, clear_drafts
 from minipinn.optim.base import OptState, Status, Stop
@@ -114,7 +114,8 @@ class Checkpoint(Occasional):
         if progress:
             slots = tree_map(lambda x: put(x) if hasattr(x, "dtype") else x, progress["slots"])
             stop = progress["stop"] and Stop(Status(progress["stop"][0]), progress["stop"][1])
-            opt_state = OptState(_retyped(slots, opt_state.slots), progress["step"], stop=stop)
+            slots = archive.retyped(slots, opt_state.slots)  # a user's may be a named tuple
+            opt_state = OptState(slots, progress["step"], stop=stop)
         if best := hook_state["best"]:
             best |= {"theta": put(best["theta"]), "scales": Scales(**best["scales"])}
         labels = [group.label for group in self.loss.groups]
@@ -137,9 +138,3 @@ class Checkpoint(Occasional):
 
     def _steps_before(self, stage: int) -> list[int]:
         return [int(optimizer.steps) for optimizer in self.options.optimizers[:stage]]
-
-
-def _retyped(saved: Any, fresh: Any) -> Any:
-    """A file holds plain tuples, so a user's optimiser gets its named tuple back from `init`."""
-    is_named = hasattr(fresh, "_fields") and isinstance(saved, tuple) and len(saved) == len(fresh)
-    return like(fresh, list(map(_retyped, saved, fresh))) if is_named else saved

@@ -12,8 +12,6 @@ from hashlib import sha256
 from typing import Any
 from zlib import crc32
 
-import numpy as np
-
 from minipinn.engine.derivative import derivative_mode
 from minipinn.engine.graph import placeholder
 from minipinn.engine.tree import tree_leaves, tree_map
@@ -22,12 +20,14 @@ from minipinn.pinn.loss import Loss
 from minipinn.pinn.options import Options
 from minipinn.regions import Region
 from minipinn.storage.fingerprints import fingerprint, graph_fingerprint
+from minipinn.storage.schedules import Schedules
 
 
 class Identity:
     def __init__(self, options: Options, loss: Loss, seed: int) -> None:
         model, problem = options.model, options.model.problem
-        self.schedules: dict[str, tuple[Callable[[int], float], float]] = {}  # with their ends
+        self.schedules = Schedules()
+        text = self.schedules.text
         values = {
             "fields": problem.fields,
             "unknowns": {name: guess.tolist() for name, guess in problem.unknowns.items()},
@@ -49,28 +49,19 @@ class Identity:
             self.settings[f"region or data of {name!r}"] = _described(term.region)
             if term.validation_region is not term.region:
                 self.settings[f"held-out rows of {name!r}"] = _described(term.validation_region)
-            self.settings[f"weight of {name!r}"] = self._text(f"weight of {name!r}", term.weight)
+            self.settings[f"weight of {name!r}"] = text(f"weight of {name!r}", term.weight)
         for number, optimizer in enumerate(options.optimizers, 1):
             key, names = f"optimizer {number}", [f.name for f in fields(optimizer)][1:]
             if isinstance(optimizer, Custom):
                 own = getattr(optimizer.own, "__dict__", {}) | {"steps": type(optimizer.own)}
                 texts = [fingerprint(own)]
             else:
-                texts = [self._text(key, getattr(optimizer, n), optimizer.steps) for n in names]
+                texts = [text(key, getattr(optimizer, n), optimizer.steps) for n in names]
             self.settings[key] = f"{name_of(optimizer)}({', '.join(texts)})"
         self.graphs = _graphs(loss) | {"hooks": fingerprint(options.hooks)}
 
-    def _text(self, key: str, setting: Any, end: float = np.inf) -> str:
-        if not callable(setting):
-            return repr(float(setting))
-        self.schedules[key] = setting, end
-        return "a function of the step"
-
     def to_data(self, step: int) -> dict[str, Any]:
-        schedules = {}
-        for key, (f, end) in self.schedules.items():
-            values = np.array([f(n) for n in range(int(min(step, end)))], float)
-            schedules[key] = {"steps": None, "values": values}
+        schedules = self.schedules.to_data(step)
         return {"settings": self.settings, "graphs": self.graphs, "schedules": schedules}
 
     def differences(self, saved: dict[str, Any], stage: int) -> list[str]:
@@ -81,15 +72,8 @@ class Identity:
         keys = [key for key in saved["settings"] | self.settings if key not in free]
         if differing := [k for k in keys if saved["settings"].get(k) != self.settings.get(k)]:
             return differing
-        for key, schedule in saved["schedules"].items():
-            if key not in free:
-                f, values = self.schedules[key][0], schedule["values"]
-                steps = schedule["steps"] or range(len(values))
-                try:  # another machine may round otherwise
-                    np.testing.assert_allclose([f(n) for n in steps], values, 1e-10)
-                except (AssertionError, LookupError):
-                    differing.append(key)
-        changed = [key for key, text in saved["graphs"].items() if self.graphs.get(key) != text]
+        differing = self.schedules.differences(saved["schedules"], free)
+        changed = [key for key, was in saved["graphs"].items() if self.graphs.get(key) != was]
         return differing + (["net"] if "net" in changed else changed)  # which is in every graph
 
 

@@ -7,7 +7,7 @@ from minipinn.engine.primitives import Custom
 from minipinn.files import PathLike
 from minipinn.pinn.solution.solution import Solution, from_data, warn_if_doubtful
 from minipinn.storage import archive
-from minipinn.storage.schema import SAVED_SOLUTION, require_schema
+from minipinn.storage.schema import SAVED_SOLUTION, require_agreement, require_schema
 
 
 def load(path: PathLike, primitives: Iterable[Any] | Mapping[str, Any] = ()) -> Solution:
@@ -38,19 +38,5 @@ def solution_in(content: dict[str, Any], custom: Mapping[str, Custom]) -> Soluti
     require_schema(content, {"solution": dict}, "content")
     require_schema(content["solution"], SAVED_SOLUTION, "solution")
     solution = from_data(content["solution"], custom)
-    _require_agreement(solution)
+    require_agreement(content["solution"], vars(solution._graph), solution._domain.coordinates)
     return solution
-
-
-def _require_agreement(solution: Solution) -> None:
-    """Parts of a file that each have the right form may still contradict one another."""
-    graph, theta, report = solution._graph, solution._theta, solution._report
-    if (theta.shape, theta.dtype) != (graph.theta.shape, graph.theta.dtype):
-        raise ValueError("its parameters do not fit its graph")
-    if not solution._fields or not graph.values.keys() >= set(solution._fields):
-        raise ValueError("its fields do not fit its graph")
-    columns = {name: node.shape[1:] for name, node in graph.inputs.items()}
-    if not columns.items() >= solution._domain.coordinates.items():
-        raise ValueError("its domain does not fit its graph")
-    if report.training.keys() != report.validation.keys():
-        raise ValueError("its report lacks a residual")

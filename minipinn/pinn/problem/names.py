@@ -1,7 +1,7 @@
 """A problem's one namespace: what kind of thing each name is, and which others it needs."""
 
 import keyword
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -27,16 +27,11 @@ class Names:
         if name == "normal":
             raise ValueError("the name 'normal' is reserved for the normal of a boundary")
         if name in self.kinds:
-            raise ValueError(
-                f"the name {name!r} is used twice: as {self.kinds[name]} and as {kind}"
-            )
+            raise ValueError(f"{name!r} is used twice: as {self.kinds[name]} and as {kind}")
         self.kinds[name] = kind
 
     def connect(
-        self,
-        fields: Mapping[str, list[str]],
-        definitions: Mapping[str, Callable[..., Any]],
-        terms: Mapping[str, Term],
+        self, fields: dict[str, list[str]], definitions: dict[str, Any], terms: dict[str, Term]
     ) -> None:
         """Every name that is asked for must exist, none may need itself, and none go unused."""
         extras = {name: _columns_of(term) for name, term in terms.items()}

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import require_known
+from minipinn.arguments import as_dict, require_known
 from minipinn.engine import jit
 from minipinn.pinn.problem.checks import refuse_silent_faults
 from minipinn.pinn.problem.names import Names
 from minipinn.pinn.problem.observations import Measured, Observations
-from minipinn.pinn.problem.scope import Formulas, Scope, constants, opened
+from minipinn.pinn.problem.scope import Scope, constants, opened
 from minipinn.pinn.problem.terms import Condition, Penalty, Term
 from minipinn.regions import Region, as_region
 from minipinn.regions.columns import real
@@ -49,11 +49,11 @@ class Problem:
         definitions: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
         self.domain = as_region(domain)
-        self.conditions = _named("conditions", conditions)
-        self.definitions = _named("definitions", definitions)
+        self.conditions = as_dict("conditions", conditions)
+        self.definitions = as_dict("definitions", definitions)
         self.unknowns = {
             name: real(guess, f"the first guess of {name}", ndim=1)
-            for name, guess in _named("unknowns", unknowns).items()
+            for name, guess in as_dict("unknowns", unknowns).items()
         }
         coordinates = self.domain.coordinates
         listed = _listed(fields)
@@ -102,10 +102,7 @@ class Problem:
             return value
 
         given = [name for name in names if name in known or name not in self.definitions]
-        return self._sizes(self._definitions() | {name: formula(name) for name in given})
-
-    def _sizes(self, formulas: Formulas) -> dict[str, float]:
-        """Each condition's root-mean-square residual, with the names computed this way."""
+        formulas = self._definitions() | {name: formula(name) for name in given}
 
         def size(name: str, term: Term) -> float:
             @jit
@@ -115,8 +112,7 @@ class Problem:
 
             return float(np.sqrt(mean_square(term.region.sample(term.region.size or 1009))))
 
-        terms = {n: term for n, term in self._terms.items() if term.is_squared}
-        return {name: size(name, term) for name, term in terms.items()}
+        return {name: size(name, term) for name, term in self._terms.items() if term.is_squared}
 
     def _definitions(self) -> dict[str, Callable[[Scope], Any]]:
         """The formula of each definition."""
@@ -154,11 +150,3 @@ class Problem:
 
 def _listed(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
-
-
-def _named(what: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
-        raise TypeError(f"{what} must be a dict, with names as its keys")
-    return dict(given)

@@ -14,14 +14,13 @@ from minipinn.backend import Array
 from minipinn.engine import sweeps
 from minipinn.engine.derivative import derivative_mode
 from minipinn.engine.families import cast
-from minipinn.engine.graph import INPUT, Node, as_node, placeholder, toposort
+from minipinn.engine.graph import Node, as_node, placeholder, toposort
 from minipinn.engine.pointwise import mixing
 from minipinn.engine.primitives import Custom
-from minipinn.engine.tree import tree_leaves, tree_map
+from minipinn.engine.tree import tree_leaves
 from minipinn.pinn.model import Model
 from minipinn.pinn.problem import PROBE_POINTS, stand_ins
 from minipinn.storage import graphs
-from minipinn.storage.schema import require_schema
 
 
 @dataclass(frozen=True)
@@ -63,31 +62,11 @@ class ExportedGraph:
         return [stack[:, 0] for stack in sweeps.batch(fixed, stacks, count)]
 
     def to_data(self) -> dict[str, Any]:
-        """The nodes as plain data, the position of each named one, and the user's primitives."""
-        entries, place = graphs.export_nodes(tree_leaves(vars(self)))
-        samples = {n: graphs.sample_primitive(op) for n, op in self.primitives().items()}
-        positions = tree_map(place.__getitem__, vars(self))
-        return {"dtype": self.theta.dtype.name, "nodes": entries, "primitives": samples} | positions
+        return graphs.export_graph(vars(self))
 
     @classmethod
     def from_data(cls, data: dict[str, Any], custom: Mapping[str, Custom]) -> "ExportedGraph":
-        """Undo `to_data`. A graph that does not fit together fails here, and not later."""
-        is_dtype = lambda name: isinstance(name, str) and name in ("float32", "float64")
-        schema: Any = {"dtype": is_dtype, "nodes": [list], "primitives": {str: np.ndarray}}
-        require_schema(data, schema, "graph")
-        nodes = graphs.import_nodes(data["nodes"], data["dtype"], custom)
-        for name in {entry[1] for entry in data["nodes"] if entry[0] == "custom"}:
-            graphs.require_same_primitive(custom[name], data["primitives"].get(name))
-
-        is_node = lambda n: type(n) is int and 0 <= n < len(nodes)
-        is_row = lambda n: is_node(n) and nodes[n].shape[:1] == (1,)
-        schema = {"theta": is_node, "inputs": {str: is_row}, "values": {str: is_row}}
-        schema |= {"conditions": {str: [is_row]}, "hidden": {str: [is_node]}}
-        require_schema(data, schema, "graph")
-        named = [data["theta"], *data["inputs"].values()]
-        if sorted(named) != [number for number, node in enumerate(nodes) if node.op is INPUT]:
-            raise ValueError("each input of its graph must be the parameters or one column")
-        return cls(**tree_map(nodes.__getitem__, {part: data[part] for part in schema}))
+        return cls(**graphs.import_graph(data, custom))
 
     def primitives(self) -> dict[str, Custom]:
         """Those that the user made with `elementwise`, by name."""

@@ -22,7 +22,6 @@ from minipinn.optim.base import Status
 from minipinn.pinn.assess.report import Report
 from minipinn.pinn.model import Scales
 from minipinn.pinn.problem.scope import WITH_NORMAL, Scope, constants, current, opened
-from minipinn.pinn.solution.comparison import ERROR_POINTS, exact_values
 from minipinn.pinn.solution.exported import ExportedGraph
 from minipinn.regions import NORMAL, Region, describe, from_description
 from minipinn.regions.columns import Columns
@@ -30,6 +29,11 @@ from minipinn.regions.evaluation import amplified_outside, hard_bounds, over_poi
 from minipinn.regions.storage import is_described_exactly
 from minipinn.regions.supplied import Sampled
 from minipinn.storage import archive
+from minipinn.tables.exact import ERROR_POINTS, exact_values
+
+# The attributes that a file holds as they are, less the underscore.
+PLAIN = ["params", "unknowns", "history", "stop_reason"]
+PLAIN += ["_fields", "_theta", "_tables", "_interior", "_asked"]
 
 
 class SolutionWarning(UserWarning, RuntimeWarning):
@@ -254,25 +258,17 @@ class Solution:
         elif not is_described_exactly(domain):
             drawn = domain.sample(domain.size or ERROR_POINTS)
             sample = {name: drawn[name] for name in domain.coordinates}
-        return {
-            "params": self.params,
-            "unknowns": self.unknowns,
-            "history": self.history,
-            "stop_reason": self.stop_reason,
+        plain = {name.lstrip("_"): getattr(self, name) for name in PLAIN}
+        return plain | {
             "status": str(self.status),
             "domain": describe(domain, tables),
             "domain_sample": sample,
-            "fields": self._fields,
             "graph": self._graph.to_data(),
-            "theta": self._theta,
             "scales": self._scales._asdict(),
             "report": self._report._asdict(),
             "points": {k: c for k, c in self._points.items() if data or k not in self._tables},
-            "tables": self._tables,
-            "interior": self._interior,
             "measurements": self._measurements if data else {},
             "rows": self._rows,
-            "asked": self._asked,
         }
 
 
@@ -283,10 +279,8 @@ def _values(graph: ExportedGraph, theta: Any, names: Iterable[str], columns: Any
 
 def from_data(data: dict[str, Any], primitives: Mapping[str, Custom], net: Any = None) -> Solution:
     domain, sample = from_description(data["domain"]), data["domain_sample"]
-    public = {name: data[name] for name in ("params", "unknowns", "history", "stop_reason")}
-    plain = ("fields", "theta", "points", "tables", "interior", "measurements", "asked")
     return Solution(
-        **public | {f"_{name}": data[name] for name in plain},
+        **{name: data[name.lstrip("_")] for name in [*PLAIN, "_points", "_measurements"]},
         status=Status(data["status"]),
         _domain=Sampled(sample, domain) if sample else domain,
         _graph=ExportedGraph.from_data(data["graph"], primitives),

@@ -1,4 +1,4 @@
-"""Setting a solution beside the exact one, which is given as functions or as columns."""
+"""An exact solution, given as functions or as columns, as a table to compare with."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from minipinn.arguments import asked_names, call_by_name, require_known
 from minipinn.regions import Region
 from minipinn.regions.columns import Columns
 from minipinn.spelling import suggest
-from minipinn.tables import match_columns
+from minipinn.tables.names import match_columns
 
 ERROR_POINTS = 10_000
 
