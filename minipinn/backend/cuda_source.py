@@ -23,6 +23,7 @@ _WRONG_SIGN = f"({_REMAINDER} != 0 && ({{0}} < 0) != ({{1}} < 0))"  # C follows 
 _QUOTIENT = f"rint{{f}}(({{0}} - {_REMAINDER}) / {{1}})"
 EXPRESSIONS = {
     **{name: name + "{f}({0})" for name in _SAME_NAME.split()},
+    "quick_tanh": "tanh{f}({0})",  # the CPU's formula gains nothing here
     **{f"arc{n}": "a" + n + "{f}({0})" for n in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
