@@ -14,7 +14,7 @@ import minipinn as mp
 PACKAGE = Path(mp.__file__).parent
 ORDER = [
     "spelling", "arguments", "errors", "files", "progress_line", "backend", "engine",
-    "discontinuities", "nn", "optim", "storage", "regions", "plot", "tables", "figures", "pinn",
+    "nn", "optim", "storage", "regions", "screening", "plot", "tables", "figures", "pinn",
     "parallel", "diagnostics", "problems", "papers", "classroom", "cli",
 ]  # fmt: skip
 MODULES = {
@@ -53,7 +53,7 @@ def test_no_imports_form_a_circle_even_within_a_folder():
 
 
 @pytest.mark.parametrize(
-    ("files", "progress_line", "budget"),
+    ("files", "budget"),
     [(READING_PATH, 849), (AUTODIFF, 1800), (sorted((PACKAGE / "pinn").rglob("*.py")), 4799)],
     ids=["the reading path", "the autodiff core", "the training layer"],
 )

@@ -47,6 +47,8 @@ def _in_a_process(name: str, path: Path, seed: int, limits: Limits) -> Outcome:
             return Outcome(name, "timeout", f"It was still running after {limits.seconds:g} s.")
         except ChildProcessError:
             return Outcome(name, "error", "It ended or crashed the program before the check did.")
+        except OSError:
+            return Outcome(name, "error", "The check could not start, so the answer was not tried.")
 
 
 class _FirstCharacters(io.StringIO):

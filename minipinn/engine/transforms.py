@@ -26,6 +26,10 @@ Positions = int | Sequence[int]
 before_reverse = ContextVar[Function]("before_reverse", default=lambda outputs: outputs)
 
 
+def _rewritten(outputs: Tree) -> Tree:
+    return before_reverse.get()(outputs)  # a closure that named the variable could not be pickled
+
+
 def jvp(f: Function, x: Tree, v: Tree) -> tuple[Tree, Tree]:
     """(f(x), J v), by forward mode. `v` is shaped like `x`, and J v like f(x).
 
@@ -70,7 +74,7 @@ def value_and_grad(f: Function, argnums: Positions = 0, has_aux: bool = False) -
                 f"grad needs a function that returns one number, but it returned {found}; "
                 "sum the result, or use jacobian, or has_aux=True"
             )
-        y, aux = before_reverse.get()((y, result[1] if has_aux else None))
+        y, aux = _rewritten((y, result[1] if has_aux else None))
         gradient = tree_unflatten(
             inputs, sweeps.reverse([y], [p.filled(y, 1)], tree_leaves(inputs))
         )

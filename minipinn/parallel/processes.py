@@ -34,6 +34,7 @@ def call_in_a_process(
     """What `job()` returns there. The time for Python and `prepare()` does not count in `seconds`.
 
     A job that overruns raises TimeoutError, and one whose process ends raises ChildProcessError.
+    If it never began, that is a plain OSError.
 
     >>> call_in_a_process(os.getpid) != os.getpid()
     True
@@ -58,6 +59,8 @@ def call_in_a_process(
                 os.killpg(process.pid, signal.SIGKILL)
             process.kill()
             status = process.wait()
+        if call.exists():
+            raise OSError(f"its process ended with status {status}, before it could start")
         if not result.exists():
             raise ChildProcessError(f"its process ended with status {status}; was memory short?")
         return cloudpickle.loads(result.read_bytes())

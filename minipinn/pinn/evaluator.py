@@ -79,7 +79,7 @@ class Evaluator:
             _scales=model.scales,
             _report=self.report(state, validate),
             _points={label: _users_own(state.batch.points[g.label]) for label, g in groups.items()},
-            _tables=[label for label, group in groups.items() if group.region._has_table],
+            _tables=[label for label, group in groups.items() if group.region._is_supplied],
             _interior=[name for name, term in terms.items() if term.region == problem.domain],
             _measurements=measurements,
             _rows=min(4096, 4 * min(group.rows for group in loss.groups)),

@@ -5,6 +5,7 @@ from itertools import pairwise
 from time import monotonic
 from typing import Any
 
+from minipinn.errors import warn
 from minipinn.files import numbered
 from minipinn.optim.base import Status
 from minipinn.pinn.api import solve
@@ -52,6 +53,8 @@ def solve_windows(
         shared: dict[str, Any] = {"max_seconds": seconds, "checkpoint": files[number]} | options
         shared |= {"start": earlier} if earlier else {}
         solutions.append(solve(problem, **shared | own))
+        if limit is None and solutions[-1].status is Status.OUT_OF_TIME:
+            warn(f"window {number} has steps left, but later ones rest on it; delete their files")
         if solutions[-1].status in (Status.INTERRUPTED, Status.STOPPED):
             break
     return solutions

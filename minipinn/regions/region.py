@@ -41,6 +41,7 @@ class Region:
     _open = False  # whether `_holds` misses some points on the region's own edge
     _infix = False  # whether the repr needs brackets inside another
     _has_table = False  # whether some of its points are rows that the user supplied
+    _is_supplied = False  # or come from the user's own sampler, which may draw such rows
 
     def __init__(
         self,
@@ -65,6 +66,7 @@ class Region:
         self._slack = {name: extent.slack for name, extent in extents.items()}
         self._rejects |= any(part._rejects for part in parts)
         self._has_table |= any(part._has_table for part in parts)
+        self._is_supplied |= any(part._is_supplied for part in parts)
         self._open |= any(part._open for part in parts)
 
     def _place(self, unit: np.ndarray, rng: np.random.Generator) -> Candidates:

@@ -32,7 +32,7 @@ class Points(Region):
     {'x': array([0., 1.]), 't': array([0., 0.]), 'source': array([5., 7.])}
     """
 
-    _has_table = True
+    _has_table = _is_supplied = True
 
     def __init__(self, /, **columns: Any) -> None:
         given = {name: real(value, name, ndim=2) for name, value in columns.items()}
@@ -88,6 +88,8 @@ class Sampled(Points):
 
 class Sampler(Region):
     """A user's own region, known only through the points that it draws."""
+
+    _is_supplied = True
 
     def __init__(self, source: Any) -> None:
         self._source = source

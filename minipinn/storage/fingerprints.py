@@ -3,12 +3,17 @@
 A stored result holds the fingerprint of what made it, so that a stale one is never reused.
 """
 
+import ast
+import dis
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -19,6 +24,7 @@ from minipinn.engine import primitives as p
 from minipinn.engine.graph import CONSTANT, Node, toposort
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+INTERNAL = re.compile("__|_abc_")  # what Python itself puts into a class
 LIBRARIES = [Path(__file__).parents[1], Path(sysconfig.get_path("stdlib"))]
 
 
@@ -72,6 +78,11 @@ def fingerprint(value: Any) -> str:
     return _hash(visit(value))
 
 
+def code_fingerprint(value: Any) -> str:
+    """A hash of a function's own code, or of an object's class, whatever state it may keep."""
+    return fingerprint(getattr(value, "__code__", None) or type(value))
+
+
 def _hash(*parts: Any) -> str:
     return sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:32]
 
@@ -97,17 +108,18 @@ def _parts(value: Any) -> Iterable[Any]:
         if _is_installed(sys.modules.get(value.__module__)):
             return [value.__qualname__]
         members = vars(value).items()
-        return [value.__bases__, {n: m for n, m in members if n[0] != "_" or callable(m)}]
+        return [value.__bases__, {n: m for n, m in members if callable(m) or not INTERNAL.match(n)}]
     if is_dataclass(value):  # a setting left at its default does not count, so new ones may come
         given = [(field, getattr(value, field.name, None)) for field in fields(value)]
         changed = {f.name: v for f, v in given if type(v) not in PLAIN or v != f.default}
-        return [type(value), changed]
+        is_users = not _is_installed(sys.modules.get(type(value).__module__))
+        return [type(value), changed, getattr(value, "__dict__", None) if is_users else None]
     if wrapped := getattr(value, "__wrapped__", None) or getattr(value, "fget", None):
         return [wrapped]
     try:
         recipe = value.__reduce_ex__(4)  # how pickle would rebuild it
-    except Exception:  # such as an open file, or a lock
-        return []
+    except Exception:  # such as a ufunc, which has a name, or an open file, which has none
+        return [getattr(value, "__name__", None)]
     if isinstance(recipe, str):
         return [recipe]
     return [*recipe[:3], *(list(items or ()) for items in recipe[3:5])]
@@ -128,7 +140,18 @@ def _parts_of_function(function: FunctionType) -> list[Any]:
     # Of the user's own modules, take what the function could reach as `module.name`.
     modules = [m for m in [*used.values(), *closure] if isinstance(m, ModuleType)]
     reached = [vars(m).get(name) for m in modules if not _is_installed(m) for name in names]
-    return [function.__code__, given, used, reached]
+    return [function.__code__, given, used, reached, vars(function), _imported(function.__code__)]
+
+
+def _imported(code: CodeType) -> list[Any]:
+    """The source of the user's own modules that the code imports as it runs."""
+    found: list[Any] = [_imported(each) for each in code.co_consts if isinstance(each, CodeType)]
+    for name in [i.argval for i in dis.get_instructions(code) if i.opname == "IMPORT_NAME"]:
+        with suppress(ImportError, ValueError, AttributeError, TypeError, OSError, SyntaxError):
+            origin: Any = find_spec(name).origin  # type: ignore[union-attr]
+            if not _is_library_file(origin):
+                found.append(ast.dump(ast.parse(Path(origin).read_bytes())))
+    return found
 
 
 def _names(code: CodeType) -> set[str]:

@@ -24,7 +24,8 @@ MAX_ELEMENTS = 2**28  # in all the nodes of a loaded graph
 DTYPES = {np.dtype(code).name for code in "?bhiqBHIQefdg"}
 # A user's primitive is code that cannot be traced, so it is known by its values at these points.
 _MAGNITUDES = np.geomspace(1.01e-9, 1.01e9, 181)
-SAMPLE_POINTS = np.concatenate([-_MAGNITUDES, _MAGNITUDES, np.linspace(-5.01, 5.02, 101)])
+_USUAL = np.geomspace(0.1, 1e4, 800), np.linspace(-5.01, 5.02, 101)  # where tables have their knots
+SAMPLE_POINTS = np.concatenate([-_MAGNITUDES, _MAGNITUDES, *_USUAL])
 
 
 def export_nodes(outputs: Iterable[Node]) -> tuple[list[Any], dict[Node, int]]:

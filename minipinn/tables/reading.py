@@ -67,7 +67,8 @@ def _read_lines(path: str | os.PathLike[str]) -> list[str]:
         # A pipe has no size to ask for, and one large `read` would set aside all its memory.
         blocks = islice(iter(lambda: file.read(BLOCK), ""), MAX_BYTES // BLOCK + 1)
         if os.path.getsize(path) > MAX_BYTES or len(text := "".join(blocks)) > MAX_BYTES:
-            raise ValueError(f"its size is over the limit of {MAX_BYTES // 10**6} MB; thin it out")
+            limit = f"{MAX_BYTES // 10**6} MB"
+            raise ValueError(f"its size is over the limit of {limit}; keep fewer rows")
     if "\0" in text:
         raise ValueError("not UTF-8 text (UTF-16 or a workbook, perhaps); save it as CSV UTF-8")
     if not text.strip():
@@ -75,7 +76,8 @@ def _read_lines(path: str | os.PathLike[str]) -> list[str]:
     lines = text.split("\n")
     if len(longest := max(lines, key=len)) > MAX_LINE:
         fault = f"{len(longest):,} characters is over the limit of {MAX_LINE:,}"
-        raise ValueError(f"line {lines.index(longest) + 1}: {fault}; give each measurement a row")
+        way_out = "give each variable a column, and each measurement a row"
+        raise ValueError(f"line {lines.index(longest) + 1}: {fault}; {way_out}")
     return lines
 
 

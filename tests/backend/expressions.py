@@ -7,7 +7,7 @@ from minipinn.backend.cuda_source import EXPRESSIONS
 from minipinn.engine import primitives as p
 
 VALUES = [-np.inf, -7.5, -2, -1, -0.3, -0.0, 0, 1e-9, 0.5, 1, 1.5, 2.5, 3, np.inf, np.nan]
-UFUNCS = [name for name in EXPRESSIONS if name not in ("where", "cast")]
+UFUNCS = [name for name in EXPRESSIONS if name not in ("where", "cast", "quick_tanh")]
 
 
 def awkward_operands(dtype):

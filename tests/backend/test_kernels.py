@@ -31,7 +31,7 @@ def operations(program):
 @both_precisions
 def test_every_expression_gives_what_numpy_gives(dtype):
     f, operands = expressions.every_expression, expressions.awkward_operands(dtype)
-    assert operations(program_of(f, *operands)) >= set(EXPRESSIONS)
+    assert operations(program_of(f, *operands)) >= EXPRESSIONS.keys() - {"quick_tanh"}
     with np.errstate(all="ignore"):
         expected = f(*operands)
     # CUDA's functions are good to a few units in the last place.

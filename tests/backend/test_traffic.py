@@ -65,9 +65,9 @@ def test_a_quasi_newton_step_fetches_only_scalars(level, kind, problem):
 def test_a_replayed_step_is_one_graph_and_its_copies(problem):
     log = launches.second_step(problem, "replay", net=NET, points=POINTS)
     # In: θ, m, v, the rate, the count, three weights and the points' columns.
-    # Out: θ, m, v, the loss and the record.
+    # Out: θ, m, v, and the metrics, of which the unknowns are none.
     columns = sum(len(term.region.sample(1)) for term in problem.conditions.values())
-    assert log.launches == ["copy"] * (8 + columns) + ["graph"] + ["copy"] * 5
+    assert log.launches == ["copy"] * (8 + columns) + ["graph"] + ["copy"] * 6
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -176,12 +176,18 @@ def test_a_runaway_ends_even_if_the_grader_is_killed(tmp_path):
         assert select.select([alive], [], [], 20)[0]
 
 
-def test_a_check_that_cannot_start_does_not_blame_the_answer(tmp_path):
+def test_a_script_needs_no_main_guard_to_check_an_answer(tmp_path):
     a_class_of_one(tmp_path, RIGHT)
     script = tmp_path / "unguarded.py"
     script.write_text(f"from minipinn.classroom import check\nprint(check('{ID}', '.'))", "utf-8")
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
-    assert "the answer was not tried" in done.stdout
+    assert done.stdout == f"{ID}: passed\n"
+
+
+def test_a_check_that_cannot_start_does_not_blame_the_answer(tmp_path, monkeypatch):
+    a_class_of_one(tmp_path, RIGHT)
+    monkeypatch.setenv("PYTHONIOENCODING", "none such")  # so that no new Python can start
+    assert "the answer was not tried" in str(check(ID, tmp_path))
 
 
 def test_an_answer_cannot_spoil_the_inputs_that_are_shown():

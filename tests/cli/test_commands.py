@@ -157,7 +157,8 @@ def test_a_loss_that_is_not_finite_fails_but_writes(no_pictures, capsys):
     assert main(["solve", "nan.py"]) == 1
     out, err = capsys.readouterr()
     assert err.startswith("minipinn: warning: training stopped: not finite") and "Wrote" in out
-    assert mp.load("output/nan/solution.npz").stop_reason.startswith("not finite")
+    with pytest.warns(mp.SolutionWarning, match="not finite"):
+        assert mp.load("output/nan/solution.npz").status == "not finite"
 
 
 def interrupted(ending):

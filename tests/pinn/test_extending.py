@@ -120,3 +120,19 @@ def test_windows_hand_on_their_last_values_and_resume(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == [f"run-{n}.npz" for n in range(3)]
     for pair in zip(mp.solve_windows(window, [0, 2, 4, 6], **options), solutions, strict=True):
         assert_identical(*pair)
+
+
+def test_a_window_that_later_ones_rest_on_says_that_it_has_steps_left(tmp_path):
+    options = {"net": TINY, "progress": False, "checkpoint": tmp_path / "run.npz"}
+    mp.solve_windows(window, [0, 1, 2], optimizer=mp.Adam(3), **options)
+    with pytest.warns(UserWarning, match="window 0 has steps left"):
+        solutions = mp.solve_windows(window, [0, 1, 2], optimizer=mp.Adam(5), **options)
+    assert [len(each.history["step"]) for each in solutions] == [3, 5]
+
+
+def test_a_hook_that_keeps_a_log_resumes_in_the_same_process(tmp_path):
+    log = []
+    options = {"hooks": [lambda state, loss: log.append(state.step) or state]}
+    for steps in (2, 4):
+        solve(decay(), checkpoint=tmp_path / "run", **brief(steps, **options))
+    assert log == [0, 1, 2, 3]

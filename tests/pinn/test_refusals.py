@@ -17,6 +17,7 @@ JUMPS = {
     "remainder": lambda u, x: d((1 + x % 0.4) * u, x),
     "a cast": lambda u, x: d((1 + (3 * x).astype(int)) * u, x),
     "a first derivative": lambda u, x: d(np.where(x < 0.5, 1, 2) * u, x) - 1,
+    "a sign by division": lambda u, x: d((2 + (x - 0.5) / abs(x - 0.5)) * d(u, x), x),
     "a kink under two": lambda u, x: d((1 + abs(x - 0.5)) * u, x, 2),
     "a switch on the field": lambda u, x: d(np.where(u < 273.15, 2.2, 0.6) * d(u, x), x),
 }
@@ -27,6 +28,9 @@ NO_JUMPS = {
     "beyond the domain": lambda u, x: d(np.where(x < 2, 1, 10) * d(u, x), x),
     "smoothed": lambda u, x: d((2 + np.tanh(1e3 * (x - 0.5))) * d(u, x), x),
     "a floor on the field": lambda u, x: d(np.maximum(u, 0.1) * d(u, x), x),
+    "a guard by a limit": lambda u, x: u - np.where(x == 0, 1, np.sin(x) / (x + 1e-30)),
+    "a guard by a range": lambda u, x: d(np.where(x < 1e-3, 1, np.sin(x) / x) * u, x),
+    "a guard by isinf": lambda u, x: u - np.where(np.isinf(1 / x), 0, 1),
     "a guard": lambda u, x: u - np.where(x == 0, 1, np.sin(x) / x),
 }
 
@@ -151,3 +155,65 @@ def test_a_solution_read_outside_its_domain_is_warned_of():
     with pytest.warns(UserWarning, match="uses a solution outside that one's domain"):
         only(lambda u, x: u - earlier.predict(x=x)["u"], wider, wider)
     only(lambda u, x: u - earlier.predict(x=x / 2)["u"], wider, wider)
+
+
+@pytest.mark.parametrize(
+    ("residual", "guess", "message"),
+    [
+        (lambda u, x, k: d(np.where(x < 0.5, 1, k) * d(u, x), x), 1.0, "across a jump"),
+        (lambda u, x, k: d(np.where(x < 0.5, k[0], k[1]) * d(u, x), x), [2, 2], "across a jump"),
+        (lambda u, x, k: d(u, x, 2) + np.where(x == 0.7, k, 0), 0.0, "no collocation point"),
+        (lambda u, x, k: d(u, x) + mp.at(u, x=x - k), 0.0, "outside the domain"),
+    ],
+)
+def test_a_first_guess_does_not_hide_a_fault(residual, guess, message):
+    with pytest.raises(ValueError, match=message):
+        only(residual, unknowns={"k": guess})
+
+
+def test_an_unknown_place_may_start_at_the_edge():
+    problem = only(lambda u, k: u - mp.at(u, x=k), unknowns={"k": 1.0})
+    assert problem.check(u=lambda x: 0 * x + 3, k=0.5)["c"] == 0
+
+
+def test_a_periodic_derivative_that_d_would_drop_is_refused_but_a_definition_is_not():
+    with pytest.raises(ValueError, match=r"drops the term.*at\(d\(u, x\), x=\.\.\.\)"):
+        only(lambda u, x: d(mp.at(u, x=1) - u, x), LINE.face(x=0))
+    shifted = {"w": lambda u: u - mp.at(u, x=1)}
+    problem = only(lambda w, x: d(w, x) - 2, LINE.face(x=0), definitions=shifted)
+    assert problem.check(u=lambda x: 2 * x)["c"] == 0
+
+
+def test_a_domains_own_column_under_d_is_refused_unless_a_field_depends_on_it():
+    x = np.linspace(0, 1, 30)
+    table, flux = mp.Points(x=x, k=1 + x), lambda u, x, k: d(k * d(u, x), x)
+    with pytest.raises(ValueError, match="how the column 'k' varies"):
+        only(flux, table, table, fields={"u": ["x"]})
+    assert only(flux, table, table).check(u=lambda x, k: k * x)["c"] == 0
+
+
+def test_a_column_that_varies_only_with_another_coordinate_is_accepted():
+    region = LINE * mp.Points(t=[0, 0.5, 1], k=[1, 2, 3])
+    assert only(lambda u, x, k: d(k * d(u, x), x), region, ROD).check(u=lambda x: x)["c"] == 0
+
+
+def test_an_equality_that_no_row_of_a_long_table_meets_is_refused():
+    with pytest.raises(ValueError, match="no collocation point"):
+        only(lambda u, x: u - (x == 0.7), mp.Points(x=np.linspace(0, 1, 2000)))
+
+
+def test_a_jump_on_the_rim_of_a_hole_or_across_a_period_is_none():
+    plate = mp.Box(x=(-1, 1), y=(-1, 1)) - mp.Ball(0.3, x=0, y=0)
+    flux = lambda u, x, y: d(np.where(x * x + y * y < 0.09, 10, 1) * d(u, x), x)
+    assert only(flux, plate, plate).check(u=lambda x: x)["c"] == 0
+    ring = LINE.periodic("x")
+    wrapped = only(lambda u, x: d(mp.at(u, x=(x + 0.5) % 1) + u, x), ring, ring)
+    assert wrapped.check(u=lambda x: np.sin(2 * np.pi * x))["c"] < 1e-12
+
+
+def test_a_load_too_narrow_to_be_drawn_is_warned_of_unless_it_has_its_own_points():
+    loaded = lambda u, x: d(u, x, 2) + np.where(abs(x - 0.7) < 1e-6, 5e5, 0)
+    with pytest.warns(UserWarning, match=r"range near x=0\.[67].* so narrow"):
+        only(loaded)
+    regions = {"all": LINE, "load": mp.Box(x=(0.7 - 2e-6, 0.7 + 2e-6))}
+    mp.Problem(LINE, conditions={name: mp.Condition(r, loaded) for name, r in regions.items()})

@@ -163,6 +163,57 @@ def test_a_sweep_never_mixes_two_functions_unless_told_to(edit, tmp_path, monkey
     assert sweep(function, {"x": [1, 3]}, tmp_path) == {(1,): 2, (3,): function(3)}
 
 
+class Material:
+    _k = 1
+
+
+def sweep_twice(function, edit, folder):
+    sweep(function, {}, folder)
+    sweep(function, {}, folder)
+    edit()
+    with pytest.raises(ValueError, match="was changed"):
+        sweep(function, {}, folder)
+
+
+def test_a_sweep_notices_another_ufunc_attribute_or_imported_constant(tmp_path, monkeypatch):
+    held = {"f": np.sin}
+    sweep_twice(lambda: held["f"](0), lambda: held.update(f=np.cos), tmp_path / "ufunc")
+    edit = lambda: monkeypatch.setattr(Material, "_k", 2)
+    sweep_twice(lambda: Material._k, edit, tmp_path / "class")
+
+    def imports():
+        import own_physics
+
+        return own_physics.NU
+
+    (module := tmp_path / "own_physics.py").write_text("NU = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    sweep_twice(imports, lambda: module.write_text("NU = 2"), tmp_path / "module")
+
+
+def test_a_sweep_notices_another_definition_in_a_solution_that_it_uses(tmp_path):
+    made = lambda k: solve(only(lambda u: u, definitions={"w": lambda u: k * u}), **brief(0))
+    held = [made(1)]
+    edit = lambda: held.insert(0, held.pop() and made(2))
+    sweep_twice(lambda: held[0].predict(x=0.5)["w"], edit, tmp_path)
+
+
+def test_transformed_functions_travel_to_a_sweeps_workers(tmp_path):
+    gradient, cube = mp.grad(lambda x: x * x), mp.jit(lambda x: x**3)
+    assert sweep(lambda x: gradient(cube(x)), {"x": [2.0]}, tmp_path) == {(2.0,): 16}
+
+
+def test_a_primitive_whose_table_has_changed_is_refused(tmp_path):
+    def k(peak):
+        table = lambda T: np.interp(T, [283, 293, 303], [1, peak, 1])
+        return mp.elementwise(table, lambda T, y: 0 * T, "k")
+
+    used = k(2)
+    solve(only(lambda u, x: u - used(273 + 40 * x)), **brief(0)).save(tmp_path / "a")
+    with pytest.raises(ValueError, match="has other values"):
+        mp.load(tmp_path / "a", [k(9)])
+
+
 def test_a_sweep_notices_a_new_value_under_an_old_label(tmp_path):
     width = lambda net: net.width
     sweep(width, {"net": {"small": mp.MLP(4, 1)}}, tmp_path)
@@ -226,7 +277,13 @@ def on_its_own_rows(x, u):
     return solve(mp.Problem(rows, conditions={"c": mp.Observations({"x": x, "u": u})}), **brief())
 
 
+def in_the_domains_table(x, u):
+    rows = mp.Points(x=x, y=u)
+    return solve(only(lambda u, y: u - y, rows, rows, fields={"u": ["x"]}), **brief())
+
+
 SAVED = {
+    "a column of the domain": in_the_domains_table,
     "observations": observed,
     "a domain of their rows": on_its_own_rows,
     "a column of Points": lambda x, u: solve(

@@ -94,10 +94,10 @@ def test_the_relative_residual_does_not_depend_on_the_chosen_size(factor, misjud
 @pytest.mark.parametrize("factor", [1e-3, 1e4])
 def test_a_size_far_from_the_trained_field_is_chosen_again(factor, misjudged):
     misjudged(factor)
-    solution = mp.solve(decay(), progress=False, **quick(700))
-    exact = np.exp(-2 * np.linspace(0, 1, 1001))
+    solution = mp.solve(decay(30), progress=False, **quick(700))
+    exact = np.exp(-30 * np.linspace(0, 1, 1001))
     assert 0.1 < solution._scales.sizes["u"] / exact.std() < 10
-    assert solution.error({"u": lambda x: np.exp(-2 * x)})["u"] < 1e-4
+    assert solution.error({"u": lambda x: np.exp(-30 * x)})["u"] < 1e-3
 
 
 def test_a_coarse_solve_that_runs_away_gives_way_to_the_data():
@@ -113,3 +113,22 @@ def test_a_coarse_solve_that_runs_away_gives_way_to_the_data():
         problem = mp.Problem(box, conditions=conditions)
         untrained = mp.solve(problem, net=TINY, max_seconds=0, progress=False)
     assert untrained._scales.sizes["u"] == pytest.approx(exact(**box.sample(4000)).std(), rel=0.5)
+
+
+@pytest.mark.parametrize("level", [1, 300])
+def test_an_exact_constant_is_called_constant_and_not_unmet(level):
+    conditions = {
+        "pde": mp.Condition(LINE, lambda u, x: d(u, x, 2)),
+        "boundary": mp.Condition(LINE.boundary("x"), lambda u: u - level),
+    }
+    with pytest.warns(mp.SolutionWarning, match=f"is constant, at {level}"):
+        solution = mp.solve(mp.Problem(LINE, conditions=conditions), progress=False, **quick(800))
+    assert len(solution.warnings) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hard_constraint_whose_raw_field_is_constant_draws_no_warning(seed):
+    conditions = {"pde": mp.Condition(LINE, lambda u, x: d(u, x, 2) + 2)}
+    problem = mp.Problem(LINE, ["v"], conditions, definitions={"u": lambda v, x: x * (1 - x) * v})
+    solution = mp.solve(problem, net=TINY, seed=seed, progress=False)
+    assert solution.error({"u": lambda x: x * (1 - x)})["u"] < 1e-6

@@ -69,5 +69,5 @@ def test_closing_the_pool_stops_a_process_that_has_only_just_started():
     while not future.running():
         time.sleep(0.001)
     processes.close()
-    with pytest.raises(ChildProcessError, match="its process ended"):
+    with pytest.raises(OSError, match="its process ended"):
         future.result()

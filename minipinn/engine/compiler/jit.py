@@ -42,6 +42,9 @@ class Compiled:
         """As a method: the instance is an argument like any other, told apart by its hash."""
         return self if instance is None else partial(self, instance)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self._function,)  # in another process, it compiles again
+
     def program(self, *args: Any, **options: Any) -> Program:
         """The program for arguments like these."""
         entry = self._compiled((args, options), tree_leaves((args, options)))

@@ -135,7 +135,9 @@ def _warn_of_triviality(
     with np.errstate(all="ignore"):
         pairs = [(a, 1e3 * np.sqrt(np.mean((b - a) ** 2))) for a, b in zip(now, moved, strict=True)]
         small = all(np.abs(values).max() < 0.1 * reach for values, reach in pairs)
-        flat = all(values.std() < FLAT * reach for values, reach in pairs)
+        # The expected size may be far too large, so a field must also be flat beside its own level.
+        limits = [min(FLAT * reach, max(0.01 * abs(a).max(), 1e-6 * reach)) for a, reach in pairs]
+        flat = all(values.std() < limit for values, limit in zip(now, limits, strict=True))
     if small and not _residuals_at_zero(features, theta).any():
         report.warnings.append(
             "this is the trivial solution: zero satisfies every condition. Add one that rules "

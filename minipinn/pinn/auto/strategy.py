@@ -141,7 +141,7 @@ REMEDIES = [
     # The loss is not finite, but a coarse solution shows that this start was at fault.
     Remedy((Status.NOT_FINITE,), _if_a_coarse_solution_exists, needs_unmet=False),
     # A field and its data are far from the size that was chosen for it.
-    Remedy((Status.ABANDONED, *STALLED), _if_badly_scaled, needs_unmet=False),
+    Remedy((Status.ABANDONED, *STALLED), _if_badly_scaled),
     # Progress has only just ended, but a better start is at hand.
     Remedy((Status.ABANDONED,), _if_pretraining_is_untried),
     # A false minimum.

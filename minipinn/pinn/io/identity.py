@@ -19,7 +19,7 @@ from minipinn.optim.custom import Custom, name_of
 from minipinn.pinn.loss import Loss
 from minipinn.pinn.options import Options
 from minipinn.regions import Region
-from minipinn.storage.fingerprints import fingerprint, graph_fingerprint
+from minipinn.storage.fingerprints import code_fingerprint, fingerprint, graph_fingerprint
 from minipinn.storage.schedules import Schedules
 
 
@@ -53,12 +53,13 @@ class Identity:
         for number, optimizer in enumerate(options.optimizers, 1):
             key, names = f"optimizer {number}", [f.name for f in fields(optimizer)][1:]
             if isinstance(optimizer, Custom):
-                own = getattr(optimizer.own, "__dict__", {}) | {"steps": type(optimizer.own)}
-                texts = [fingerprint(own)]
+                own = getattr(optimizer.own, "__dict__", {}) | {"steps": None}
+                plain = {n: v for n, v in own.items() if isinstance(v, int | float | str | tuple)}
+                texts = [fingerprint(plain), code_fingerprint(optimizer.own)]
             else:
                 texts = [text(key, getattr(optimizer, n), optimizer.steps) for n in names]
             self.settings[key] = f"{name_of(optimizer)}({', '.join(texts)})"
-        self.graphs = _graphs(loss) | {"hooks": fingerprint(options.hooks)}
+        self.graphs = _graphs(loss) | {"hooks": str(list(map(code_fingerprint, options.hooks)))}
 
     def to_data(self, step: int) -> dict[str, Any]:
         schedules = self.schedules.to_data(step)

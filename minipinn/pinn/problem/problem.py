@@ -11,7 +11,7 @@ from minipinn.engine import jit
 from minipinn.pinn.problem.checks import refuse_silent_faults
 from minipinn.pinn.problem.names import Names
 from minipinn.pinn.problem.observations import Measured, Observations
-from minipinn.pinn.problem.scope import Scope, constants, opened
+from minipinn.pinn.problem.scope import Scope, opened
 from minipinn.pinn.problem.terms import Condition, Penalty, Term
 from minipinn.regions import Region, as_region
 from minipinn.regions.columns import real
@@ -72,8 +72,8 @@ class Problem:
 
     def _refuse_silent_faults(self) -> None:
         """`solve` calls this again, since what the functions close over may have changed."""
-        known = self._definitions() | constants(self.unknowns)
-        refuse_silent_faults(self.domain, self._terms, self._names, known)
+        definitions = self._definitions()
+        refuse_silent_faults(self.domain, self._terms, self._names, definitions, self.unknowns)
 
     def _identity(self) -> Any:
         return self.domain, self.fields, self.conditions, self.unknowns, self.definitions

@@ -29,6 +29,7 @@ from minipinn.regions.evaluation import amplified_outside, hard_bounds, over_poi
 from minipinn.regions.storage import is_described_exactly
 from minipinn.regions.supplied import Sampled
 from minipinn.storage import archive
+from minipinn.storage.fingerprints import graph_fingerprint
 from minipinn.tables.exact import ERROR_POINTS, exact_values
 
 # The attributes that a file holds as they are, less the underscore.
@@ -247,11 +248,14 @@ class Solution:
         return from_data, (self._to_data(), self._graph.primitives(), self._net)
 
     def _identity(self) -> Any:
-        return self._theta, self._scales, self._report.networks
+        inputs = self._graph.inputs | {"θ": self._graph.theta}
+        return self._theta, graph_fingerprint(self._graph.values.values(), inputs)
 
     def _to_data(self, data: bool = True) -> dict[str, Any]:
-        # A domain that is a table is geometry, unless its rows may be those of the measurements.
-        domain, tables = self._domain, data or not self._measurements
+        # A domain that is a table is geometry, unless it may hold the measurements' rows or values.
+        domain, graph = self._domain, self._graph
+        inputs = graph.needs([graph.values[name] for name in self._fields])
+        tables = data or (not self._measurements and domain.coordinates.keys() <= {*inputs})
         sample: Columns | None = None  # which stands in for a domain that cannot be described
         if not self._is_domain_known or (domain._has_table and not tables):
             sample = {}

@@ -31,6 +31,7 @@ def find_jump(
     loose: Collection[Node],
 ) -> Iterator[dict[Node, np.ndarray]]:
     """Points at which some d(u, x, order) is taken across a jump in u or in a lower derivative.
+    Each comes as three rows: the point, and one close to it on either side.
 
     The sample of the `loose` inputs goes far beyond their likely values, so a mere kink does not
     count if it depends on them.
@@ -50,24 +51,38 @@ def find_unmet_equality(outputs: Sequence[Node], sample: Sample, fixed: Fixed, f
     """Whether the outputs rest on an `a == b` that is within the sample's reach, but never true.
 
     It is within reach if the sample `fills` the space, or lies on both sides. A guard such as
-    where(x == 0, 1, sin(x) / x) does not count, since its other branch is not finite there.
+    where(x == 0, 1, sin(x) / x) does not count, since its other branch is not finite there, or
+    close by has the same value.
     """
     unmet = []
     for node in toposort(outputs):
         if node.op is p.equal and node.ndim and _can_compute([node], sample, {}):
             (gap,) = _compiled([p.subtract.node(*node.args)], sample, fixed)(sample)
-            if not np.any(gap == 0) and (fills or (np.any(gap < 0) and np.any(gap > 0))):
+            is_in_reach = np.isfinite(gap).any() and (fills or np.nanmin(gap) < 0 < np.nanmax(gap))
+            if is_in_reach and not np.any(gap == 0):
                 unmet.append(node)
     pairs = {node: sorted(node.args, key=lambda arg: -arg.size) for node in unmet}
     moves = {a: p.broadcast_to(b, a.shape) for a, b in pairs.values() if a.size > b.size}
     for node, (a, b) in pairs.items():
         there = moves | {a: p.broadcast_to(b, node.shape)}
         off = there | {node: p.broadcast_to(as_node(False), node.shape)}
-        both = [*substitute(outputs, there), *substitute(outputs, off)]
-        true, false = np.split(np.array(_compiled(both, sample, fixed)(sample)), 2)
-        if np.any(np.isfinite(false) & ~np.isclose(true, false, atol=0)):
+        beside = off | {a: p.broadcast_to(as_node(b + 1e-7), node.shape)}
+        each = [y for change in (there, off, beside) for y in substitute(outputs, change)]
+        true, false, near = np.split(np.array(_compiled(each, sample, fixed)(sample)), 3)
+        is_same = np.isclose(true, false, atol=0) | np.isclose(true, near, atol=0)
+        if np.any(np.isfinite(false) & ~is_same):
             return True
     return False
+
+
+def find_narrow_range(outputs: Sequence[Node], sample: Sample, fixed: Fixed) -> Iterator[Sample]:
+    """Points at which an output jumps, by a comparison that is the same at every sample point."""
+    for u in outputs if _can_compute(outputs, sample, fixed) else []:
+        for switch in {each: None for x in sample for each in _switches(u, x)}:
+            if switch.dtype == bool and _can_compute([switch], sample, {}):
+                (values,) = _compiled([switch], sample, fixed)(sample)
+                if values.all() or not values.any():
+                    yield from _jumps_at(switch, u, sample, fixed)
 
 
 def _switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
@@ -80,6 +95,8 @@ def _switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
             is_kink = node.op in (p.absolute, p.maximum, p.minimum, p.max_along)
             if node.op is p.remainder:
                 found.append(p.floor_divide.node(*node.args))
+            elif node.op is p.absolute and not kinks:  # x / |x| jumps, though |x| does not
+                found.append(p.sign.node(*node.args))
             elif node.op in SWITCHES or is_cut or (kinks and is_kink):
                 found.append(node)
     return [node for node in found if node.shape[:1] == x.shape[:1]]
@@ -115,10 +132,10 @@ def _jumps_at(switch: Node, u: Node, sample: Sample, fixed: Fixed) -> Iterator[S
     with np.errstate(all="ignore"):
         narrow, wide = (abs(at(high + gap) - at(low - gap)) for gap in (1e-12, 1e-7))
         size = np.fmax(abs(at(low - 1e-2)), abs(at(high + 1e-2)))
-        jumps = differs & ((narrow > 0.5 * wide) & (narrow > 1e-8 * size)).any(axis=1)
-    points = between(sample, ends, high)
+        jumps = differs & ((narrow > 0.5 * wide) & (narrow > 1e-5 * size)).any(axis=1)
+    points = [between(sample, ends, high + shift) for shift in (0, -1e-3, 1e-3)]
     for row in np.flatnonzero(jumps)[:32]:
-        yield {node: column[row] for node, column in points.items()}
+        yield {node: np.stack([each[node][row] for each in points]) for node in sample}
 
 
 def _can_compute(outputs: Sequence[Node], sample: Sample, fixed: Fixed) -> bool:
