@@ -38,10 +38,10 @@ def read_looks(path):
 
 
 def train(folder, name):
-    run, shelf, ended = RUNS[name], RunCache(folder), Event()
-    if shelf.has(run):
+    run, cache, ended = RUNS[name], RunCache(folder), Event()
+    if cache.has(run):
         return
-    job, workplace = shelf.job(run), folder / "unfinished" / run.name
+    job, workplace = cache.job(run), folder / "unfinished" / run.name
     meter = workplace / "cpu-seconds"
     spent_before = float(meter.read_text(encoding="ascii")) if meter.exists() else 0.0
     started = process_time()
@@ -68,7 +68,7 @@ def train(folder, name):
     finally:
         ended.set()
         reporter.join()
-    shelf.keep(run, result | {"seconds": cpu_seconds(), "wall seconds": result["seconds"]})
+    cache.keep(run, result | {"seconds": cpu_seconds(), "wall seconds": result["seconds"]})
     say(f"finished, error {result['error']:.4f}")
 
 
@@ -77,8 +77,8 @@ def table():
     lines.append("|---|---|---|---|---|---|")
     for name, run in RUNS.items():
         ours = ["Not on record", ""]
-        if paper_records.SHELF.has(run):
-            result = paper_records.SHELF.read(run)
+        if paper_records.CACHE.has(run):
+            result = paper_records.CACHE.read(run)
             ours = [f"{result['error']:.3g}", f"{result['seconds'] / 60:.0f}"]
         theirs = EXPERIMENTS[name].paper["error"]
         cells = [f"`{name}`", str(run.depth), f"{run.warmup:,}", str(theirs), *ours]
@@ -96,8 +96,8 @@ def record(folder):
     measured = costs.measured()
     for name, run in RUNS.items():
         if RunCache(folder).has(run):
-            shutil.copyfile(RunCache(folder).path(run), paper_records.SHELF.path(run))
-        if paper_records.SHELF.has(run):
+            shutil.copyfile(RunCache(folder).path(run), paper_records.CACHE.path(run))
+        if paper_records.CACHE.has(run):
             made = records.write(EXPERIMENTS[name], "paper", records.SHIPPED)
             measured["runs"][run.kind] = {"seconds": made["seconds"]}
             print(f"{name}: error {made['ours']['error']}, {records.verdict_line(made)}")

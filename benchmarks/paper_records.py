@@ -12,7 +12,7 @@ from minipinn.papers import EXPERIMENTS, records
 from minipinn.papers.runs import RunCache
 
 PAGE = Path(__file__).parent.parent / "book" / "reference" / "papers.md"
-SHELF = RunCache(records.SHIPPED)
+CACHE = RunCache(records.SHIPPED)
 
 
 def shipped_preset(experiment):
@@ -40,9 +40,9 @@ def main(train):
     for experiment in EXPERIMENTS.values():
         runs = experiment.runs(preset := shipped_preset(experiment)).values()
         for run in runs if train else []:
-            if not SHELF.has(run):
-                SHELF.finish(run, progress=True)
-        if all(map(SHELF.has, runs)):
+            if not CACHE.has(run):
+                CACHE.finish(run, progress=True)
+        if all(map(CACHE.has, runs)):
             record = records.write(experiment, preset, records.SHIPPED)
             print(f"{experiment.id}: {records.verdict_line(record)}", flush=True)
     PAGE.write_text(page(), encoding="utf-8")

@@ -63,7 +63,7 @@ def test_one_finished_run_goes_on_record_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(long_runs, "RUNS", tiny)
     monkeypatch.setitem(EXPERIMENTS, name, experiment)
     monkeypatch.setattr(records, "SHIPPED", shipped)
-    monkeypatch.setattr(paper_records, "SHELF", RunCache(shipped))
+    monkeypatch.setattr(paper_records, "CACHE", RunCache(shipped))
     monkeypatch.setattr(paper_records, "PAGE", page)
     monkeypatch.setattr(costs, "COSTS", shipped / "costs.json")
     monkeypatch.setattr(costs, "measured", lambda: known_costs)

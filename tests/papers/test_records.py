@@ -29,7 +29,7 @@ def test_only_a_long_run_may_lack_a_record():
 @pytest.mark.parametrize("name", long_runs.RUNS)
 def test_a_long_run_ships_with_its_record(name):
     record = records.shipped(long_runs.EXPERIMENTS[name]) or {}
-    assert paper_records.SHELF.has(long_runs.RUNS[name]) == (record.get("preset") == "paper")
+    assert paper_records.CACHE.has(long_runs.RUNS[name]) == (record.get("preset") == "paper")
 
 
 @pytest.mark.parametrize(
@@ -42,11 +42,11 @@ def test_the_record_follows_from_the_runs_that_ship(experiment):
 
 def test_no_run_ships_that_no_experiment_uses():
     used = {
-        paper_records.SHELF.path(run)
+        paper_records.CACHE.path(run)
         for experiment in EXPERIMENTS.values()
         for run in experiment.runs(paper_records.shipped_preset(experiment)).values()
     }
-    used |= set(map(paper_records.SHELF.path, long_runs.RUNS.values()))
+    used |= set(map(paper_records.CACHE.path, long_runs.RUNS.values()))
     assert set((records.SHIPPED / "runs").iterdir()) <= used
 
 
