@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -66,6 +67,12 @@ def test_the_autodiff_core_can_be_read_without_the_compiler_or_numpys_surface():
     assert AUTODIFF[0].name == "__init__.py"
     beyond = [name for name in reached if re.match(r"minipinn.engine.(compiler|numpy)", name)]
     assert beyond == ["minipinn.engine.numpy.protocol"]  # which gives a node its operators
+
+
+def test_the_wheel_lists_every_folder():
+    settings = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text(encoding="utf-8"))
+    folders = {module for module, path in MODULES.items() if path.name == "__init__.py"}
+    assert folders <= set(settings["tool"]["setuptools"]["packages"])
 
 
 def test_the_version_is_the_changelogs_latest():

@@ -90,7 +90,8 @@ class LayerNorm(Settings):
     def __call__(self, params: Params, x: Array) -> Array:
         centred = x - x.mean(axis=-1, keepdims=True)
         variance = (centred**2).mean(axis=-1, keepdims=True)
-        y = centred * (1 / np.sqrt(variance + float(self.epsilon)))  # one division a row
+        epsilon = max(float(self.epsilon), float(np.finfo(variance.dtype).tiny))  # lest it be zero
+        y = centred * (1 / np.sqrt(variance + epsilon))  # one division a row
         return y * params["gain"] if self.gain else y
 
 

@@ -6,7 +6,8 @@ import pytest
 import minipinn as mp
 from minipinn import d
 from minipinn.engine import primitives as p
-from minipinn.engine.compiler.factoring import factor
+from minipinn.engine.compiler.factoring import factor, multiplications
+from minipinn.engine.compiler.passes import as_written
 from minipinn.engine.derivative import derivative_mode
 from minipinn.engine.graph import as_node, placeholder, toposort
 from tests.engine.running import assert_same, compiled
@@ -102,3 +103,21 @@ def test_burgers_takes_three_journeys_through_an_mlp_instead_of_four():
 
     mp.jit(counted)(net.init(2, 1), np.zeros(5), np.zeros(5))
     assert counts == [4, 3]
+
+
+@pytest.mark.cpu_only("only the CPU has a quick tanh")
+@derivative_mode("forward")  # in which the derivatives share their matrix products
+def test_jit_of_a_hand_written_loss_gets_the_rewrites_that_solve_gets():
+    net, x = mp.MLP(16, 3), np.linspace(0, 1, 40)
+
+    def loss(params, x, t):
+        u = net(params, np.stack([x, t], axis=1))[:, 0]
+        return np.mean((d(u, t) - 0.1 * d(u, x, 2)) ** 2)
+
+    arguments, rewritten, plain = (net.init(2, 1), x, x**2), *(mp.jit(mp.grad(loss)) for _ in "ab")
+    with as_written():
+        cost = multiplications(plain.program(*arguments).outputs)
+    program = rewritten.program(*arguments)
+    assert multiplications(program.outputs) < 0.9 * cost and "quick_tanh" in str(program)
+    close = lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-9, atol=1e-14)
+    mp.tree_map(close, rewritten(*arguments), plain(*arguments))

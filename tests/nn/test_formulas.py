@@ -337,3 +337,8 @@ def test_networks_start_with_glorot_variance_in_every_layer(net):
 def test_frequencies_start_normal_with_deviation_scale():
     frequencies = mp.Fourier(4.0).init(10, 2000)["frequencies"]
     assert kstest(frequencies.ravel() / 4, "norm").pvalue > 0.001
+
+
+def test_an_epsilon_too_small_for_float32_still_guards_a_constant_row():
+    normalised = mp.LayerNorm(1e-50)({}, np.ones((1, 3), "float32"))
+    np.testing.assert_array_equal(normalised, np.zeros((1, 3), "float32"), strict=True)

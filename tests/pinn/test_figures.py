@@ -256,3 +256,13 @@ def test_a_field_that_the_conditions_speak_of_comes_before_what_is_made_of_it(co
 def test_a_day_in_seconds_is_written_without_an_exponent():
     ax = anything_on(mp.Box(x=(0, 1), t=(0, 86_400))).plot("slices")
     assert ax.lines[-1].get_label() == "t = 86,400"
+
+
+@pytest.mark.parametrize("kind", ["losses", "residual", "points"])
+def test_two_dollar_signs_in_a_name_are_drawn_as_they_are(kind):
+    line, name = mp.Box(x=(0, 1)), r"from $5 to \nosuch_$"
+    axes = trained(mp.Problem(line, conditions={name: Condition(line, lambda u: u - 1)})).plot(kind)
+    figure = np.ravel(axes)[0].figure
+    figure.canvas.draw()
+    texts = [each.get_text() for each in figure.findobj(matplotlib.text.Text)]
+    assert any(name in text.replace(r"\$", "$") for text in texts)

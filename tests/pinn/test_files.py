@@ -16,7 +16,8 @@ from scipy.special import erf as scipy_erf
 
 import minipinn as mp
 from minipinn import d
-from minipinn.engine import sweeps
+from minipinn.engine import primitives, sweeps
+from minipinn.engine.families import Elementwise
 from minipinn.engine.graph import as_node, placeholder
 from minipinn.engine.tree import tree_leaves
 from minipinn.engine.values import variables
@@ -390,3 +391,12 @@ def test_keys_that_json_lacks_survive(tmp_path):
     archive.write(tmp_path / "a", {"tree": {("w", 1): [2.5], 3: None}})
     with archive.reading(tmp_path / "a") as content:
         assert content == {"tree": {("w", 1): [2.5], 3: None}}
+
+
+def test_a_new_primitive_saves_and_loads_with_nothing_more(tmp_path, monkeypatch):
+    spacing = Elementwise("spacing", lambda x, y: 0 * x)  # NumPy's ufunc of that name is its kernel
+    monkeypatch.setitem(primitives.BY_NAME, "spacing", spacing)
+    solve(only(lambda u: u, definitions={"w": lambda x: spacing(x)}), **brief(0)).save(
+        tmp_path / "a"
+    )
+    assert mp.load(tmp_path / "a").predict(x=0.5)["w"] == np.spacing(0.5)
