@@ -15,6 +15,8 @@ WAKE = 50 - np.hypot(50, 2 * np.pi)
 EXACT = {
     "front": equations.front,
     "vector-front": equations.vector_front,
+    "merging-fronts": equations.merging_fronts,
+    "meeting-fronts": equations.meeting_fronts,
     "equal-spots": partial(equations.spots, 1.0),
     "unequal-spots": partial(equations.spots, 0.5),
 }

@@ -1,6 +1,6 @@
 """The tasks that have an equation as well as data. Residuals are in the scaled units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -38,6 +38,28 @@ def vector_front(x: Any, y: Any, t: Any) -> Columns:
     """An exact travelling shock of the vector Burgers equation."""
     step = (1 - np.tanh((4 * y - 4 * x - t) / (64 * NU))) / 8
     return {"u": 0.75 - step, "v": 0.75 + step}
+
+
+def merging_fronts(x: Any, y: Any, t: Any) -> Columns:
+    """Two shocks of the scalar equation, from 1 to 0.2 and on to −1, that merge at t = 0.5.
+
+    It is exact by the Cole–Hopf transformation, and is no single tanh.
+    """
+    states = (1.0, 0.2, -1.0)
+    return {"u": _blend(states, [c * (c * (t - 0.5) - x - y) for c in states])}
+
+
+def meeting_fronts(x: Any, y: Any, t: Any) -> Columns:
+    """Three shocks of the vector equation that meet at a moving point, by Cole–Hopf too."""
+    states = ((1.0, 0.0), (-0.25, 0.75), (-0.25, -0.5))
+    phases = [(u**2 + v**2) * t / 2 - u * x - v * y for u, v in states]
+    return {name: _blend([c[n] for c in states], phases) for n, name in enumerate("uv")}
+
+
+def _blend(values: Sequence[float], phases: Sequence[Any]) -> Any:
+    """The mean of the values, with the weights exp(phase / 2ν)."""
+    weights = [np.exp(phase / (2 * NU)) for phase in phases]
+    return sum(c * w for c, w in zip(values, weights, strict=True)) / sum(weights)
 
 
 def spots(second: float, x: Any, y: Any, t: Any) -> Columns:
@@ -202,6 +224,8 @@ BUILDERS: dict[str, Callable[[], Task]] = {
     **{name: partial(curve, name) for name in CURVES},
     "front": partial(_in_a_cube, front, _scalar_burgers),
     "vector-front": partial(_in_a_cube, vector_front, _vector_burgers),
+    "merging-fronts": partial(_in_a_cube, merging_fronts, _scalar_burgers),
+    "meeting-fronts": partial(_in_a_cube, meeting_fronts, _vector_burgers),
     "equal-spots": partial(_in_a_cube, partial(spots, 1.0), _heat),
     "unequal-spots": partial(_in_a_cube, partial(spots, 0.5), _heat),
     **{form: partial(_parabola_on_a_line, form) for form in ("exact", "ode1", "ode2")},

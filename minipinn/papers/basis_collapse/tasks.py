@@ -56,6 +56,7 @@ def _through(*knots: float) -> Callable[[np.ndarray], np.ndarray]:
 # The paper shows its curves only as pictures. These have the numbers of pieces that it describes.
 CURVES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "sym": _through(-0.9, -0.7, 0.1, 0.4, 0.9, 0.4, 0.1, -0.7, -0.9),
+    "ridges": _through(-0.9, 0.1, -0.3, 0.9, 0.2, 0.9, -0.3, 0.1, -0.9),
     "asym": _through(-0.9, -0.3, -0.1, 0.6, 0.9, 0.5, 0.4, -0.2, -0.4, 0),
     "zigzag": _through(-0.9, 0.3, -0.3, 0.9, 0, 0.9, -0.3, 0.3, -0.9),
     "three-pieces": _through(-0.9, 0.9, -0.3, 0.5),
