@@ -36,11 +36,15 @@ class Finding:
         panels = self._experiment.draw(self.results())
         return show(*[panels[place] for place in chosen or range(len(panels))])
 
+    def _mark(self, criterion: str) -> str:
+        if self.record["criteria"][criterion]:
+            return "✓ Met"
+        return "? Not met at this size" if "at this size" in self.record else "✗ Not met"
+
     def _repr_html_(self) -> str:
         record = self.record
         criteria = "".join(
-            f"<li>{'✓ Met' if met else '✗ Not met'}: {escape(text)}.</li>"
-            for text, met in record["criteria"].items()
+            f"<li>{self._mark(text)}: {escape(text)}.</li>" for text in record["criteria"]
         )
         command = f"minipinn reproduce {record['id']} --preset {record['preset']}"
         choices = escape(record["our choices"])

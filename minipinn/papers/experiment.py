@@ -10,6 +10,7 @@ from minipinn.plot import Panel
 
 PRESETS = ("quick", "medium", "paper")
 NOT_TESTED = "not tested at the paper's size"
+TOO_SMALL = "too small to tell"
 
 Results = Mapping[Any, Result]  # under the same keys as the experiment's runs
 
@@ -33,24 +34,24 @@ class Experiment:
     paper: dict[str, Any] = field(default_factory=dict)  # the paper's numbers
     choices: str = ""  # ours, where the paper is silent
     columns: int | None = None  # of panels
+    proviso: str = ""  # a few words that a verdict at full size must not be quoted without
 
     def is_full_size(self, preset: str) -> bool:
         return self.runs(preset) == self.runs("paper")
 
     def judge(self, ours: dict[str, Any], preset: str) -> dict[str, Any]:
-        """A reduced run neither confirms nor refutes. It says only what holds at its own size."""
+        """A cut run says what holds at its own size. A criterion that it fails refutes nothing."""
         full = self.is_full_size(preset)
         checks = {
             c.text: bool(c.holds(ours)) for c in self.criteria if full or not c.needs_full_size
         }
         grade = 0 if all(checks.values()) else 1 if any(checks.values()) else 2
-        if full:
-            return {
-                "verdict": ("reproduced", "partly", "not reproduced")[grade],
-                "criteria": checks,
-            }
-        at_this_size = ("holds", "partly holds", "does not hold")[grade]
-        return {"verdict": NOT_TESTED, "at this size": at_this_size, "criteria": checks}
+        if not full:
+            at_this_size = ("holds", "partly holds", TOO_SMALL)[grade]
+            return {"verdict": NOT_TESTED, "at this size": at_this_size, "criteria": checks}
+        verdict = ("reproduced", "partly", "not reproduced")[grade]
+        proviso = {"proviso": self.proviso} if self.proviso else {}
+        return {"verdict": verdict, **proviso, "criteria": checks}
 
 
 def rising(values: Any) -> bool:

@@ -9,11 +9,16 @@ import numpy as np
 
 from minipinn import plot
 from minipinn.files import write_text
-from minipinn.papers.experiment import Experiment
+from minipinn.papers.experiment import TOO_SMALL, Experiment
 from minipinn.papers.runs import Run, RunCache
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "records"
+AT_THIS_SIZE = {
+    "holds": "at this size it holds",
+    "partly holds": f"at this size it partly holds, and the run is {TOO_SMALL} the rest",
+    TOO_SMALL: f"the run is {TOO_SMALL}",
+}
 
 
 def stem(experiment: Experiment, preset: str) -> str:
@@ -67,8 +72,10 @@ def shipped(experiment: Experiment) -> dict[str, Any] | None:
 
 
 def verdict_line(record: dict[str, Any]) -> str:
-    reduced = f"; at this size it {record['at this size']}" if "at this size" in record else ""
-    return record["verdict"] + reduced
+    if "at this size" in record:  # an older record may say "does not hold" for "too small to tell"
+        reduced = AT_THIS_SIZE.get(record["at this size"], AT_THIS_SIZE[TOO_SMALL])
+        return f"{record['verdict']}; {reduced}"
+    return record["verdict"] + (f" ({record['proviso']})" if "proviso" in record else "")
 
 
 def as_text(data: Any, indent: str = "") -> str:

@@ -1,5 +1,5 @@
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -41,8 +41,8 @@ TOY = Experiment(
         ((1, 1, 1), "reproduced", "holds"),
         ((1, 1, 0), "partly", "holds"),
         ((1, np.nan, 1), "partly", "partly holds"),
-        ((0, 0, 1), "partly", "does not hold"),
-        ((0, 0, 0), "not reproduced", "does not hold"),
+        ((0, 0, 1), "partly", "too small to tell"),
+        ((0, 0, 0), "not reproduced", "too small to tell"),
     ],
 )
 def test_the_verdict_follows_from_the_criteria_and_a_cut_run_gives_none(numbers, full, reduced):
@@ -50,6 +50,26 @@ def test_the_verdict_follows_from_the_criteria_and_a_cut_run_gives_none(numbers,
     assert TOY.judge(ours, "paper")["verdict"] == TOY.judge(ours, "medium")["verdict"] == full
     cut = TOY.judge(ours, "quick")
     assert (cut["verdict"], cut["at this size"]) == ("not tested at the paper's size", reduced)
+
+
+@pytest.mark.parametrize("stored", ["too small to tell", "does not hold"])
+def test_a_cut_run_that_fails_refutes_nothing_even_in_an_older_record(stored):
+    record = TOY.judge(dict.fromkeys("abc", 0), "quick") | {"at this size": stored}
+    assert records.verdict_line(record).endswith("; the run is too small to tell")
+
+
+def test_a_proviso_goes_wherever_the_verdict_does():
+    record = replace(TOY, proviso="only for squares").judge(dict.fromkeys("abc", 1), "paper")
+    assert records.verdict_line(record) == "reproduced (only for squares)"
+
+
+def test_what_fig_12_says_of_its_steps_and_rivals_is_on_record():
+    figure, table = (papers.EXPERIMENTS[f"coupled-net/{name}"] for name in ("fig12", "table2"))
+    runs = [figure.runs(preset)["gray-scott"] for preset in ("medium", "paper")]
+    assert [run.steps * run.windows for run in runs] == [5000, 10**6]
+    for rival in ("PirateNet", "ModifiedMLP"):
+        error = records.shipped(table)["ours"][rival]["gray-scott"]
+        assert error > 0.1 and str(error) in figure.choices
 
 
 def test_a_record_is_strict_json_and_names_what_was_cut(tmp_path):

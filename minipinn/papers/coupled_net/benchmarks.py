@@ -119,7 +119,7 @@ def _draw_fields(results: Results) -> list[Map]:
     ]
 
 
-def _figure(number: int, problem: str, name: str) -> Experiment:
+def _figure(number: int, problem: str, name: str, remark: str = "") -> Experiment:
     printed = PRINTED["CoupledNet"][problem]
     return Experiment(
         f"coupled-net/fig{number}",
@@ -136,10 +136,14 @@ def _figure(number: int, problem: str, name: str) -> Experiment:
         ],
         _draw_fields,
         {"error": printed},
-        f"The output is divided by the depth. {SLOWER}",
+        f"The output is divided by the depth. {SLOWER} {remark}".rstrip(),
     )
 
 
+FEW_STEPS = (
+    "The medium run has 5,000 of the paper's million steps. At that size its rivals miss 0.1 too: "
+    "in Table 2, PirateNet's error is 0.106 and the modified MLP's is 0.914."
+)
 BOTH = ("PirateNet", "ModifiedMLP")
 EXPERIMENTS = [
     Experiment(
@@ -171,5 +175,5 @@ EXPERIMENTS = [
     _figure(9, "advection", "fast advection"),
     _figure(10, "allen-cahn", "the Allen–Cahn equation"),
     _figure(11, "burgers", "Burgers' equation"),
-    _figure(12, "gray-scott", "the Gray–Scott equations"),
+    _figure(12, "gray-scott", "the Gray–Scott equations", FEW_STEPS),
 ]

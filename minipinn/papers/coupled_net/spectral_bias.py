@@ -158,6 +158,9 @@ EXPERIMENTS = [
         _draw_sums,
         {SUMS[0]: PRINTED_SUM},
         "The paper does not say which run it watched. We take those of Fig. 13, and the largest "
-        "sum over both blocks and 256 points.",
+        "sum over both blocks and 256 points. They have the text's fixed γ and no gain. The "
+        "authors' code also trains a gain for each feature, and once those differ the logarithms "
+        "of the scales need not sum to zero, nor the determinant stay ±1.",
+        proviso="only without the gain of the authors' code",
     ),
 ]
