@@ -11,6 +11,7 @@ class Finding:
     """One experiment's record. It shows as its claim, its criteria and its verdict.
 
     `ours` and `paper` hold the numbers, and `met` says of each criterion whether it passed.
+    One that only some of the seeds pass, under half, counts there as not met.
 
     >>> Finding("coupled-net/fig16").met
     [True, True]
@@ -39,7 +40,17 @@ class Finding:
     def _mark(self, criterion: str) -> str:
         if self.record["criteria"][criterion]:
             return "✓ Met"
+        if criterion in self.record.get("partly met", []):
+            return "◐ Partly met"
         return "? Not met at this size" if "at this size" in self.record else "✗ Not met"
+
+    def _shares(self) -> str:
+        lines = [
+            f"{name[0].upper()}{name[1:]}. " + "; ".join(map(": ".join, by_run.items()))
+            for name, by_run in self.ours.items()
+            if name.startswith("share of seeds")
+        ]
+        return "".join(f"<p><small>{escape(line)}.</small></p>" for line in lines)
 
     def _repr_html_(self) -> str:
         record = self.record
@@ -47,10 +58,15 @@ class Finding:
             f"<li>{self._mark(text)}: {escape(text)}.</li>" for text in record["criteria"]
         )
         command = f"minipinn reproduce {record['id']} --preset {record['preset']}"
-        choices = escape(record["our choices"])
-        folded = choices and f"<details><summary>Our choices</summary>{choices}</details>"
+        notes = {"Our choices": record["our choices"], "How seeds are judged": record.get("rule")}
+        folded = "".join(
+            f"<details><summary>{title}</summary>{escape(text)}</details>"
+            for title, text in notes.items()
+            if text
+        )
         return (
             f'<div class="finding"><p><b>Claim.</b> {escape(record["claim"])}</p>'
-            f"<ul>{criteria}</ul><p><b>Verdict: {escape(records.verdict_line(record))}.</b><br>"
+            f"<ul>{criteria}</ul>{self._shares()}"
+            f"<p><b>Verdict: {escape(records.verdict_line(record))}.</b><br>"
             f"<small>Loaded from the record of <code>{command}</code></small></p>{folded}</div>"
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from minipinn import plot
 from minipinn.files import write_text
-from minipinn.papers.experiment import TOO_SMALL, Experiment
+from minipinn.papers.experiment import TOO_SMALL, Experiment, Share
 from minipinn.papers.runs import Run, RunCache
 
 FORMAT = 1
@@ -107,6 +107,8 @@ def _plain(data: Any) -> Any:
     """To three figures. JSON has no infinity, so what is not finite becomes null."""
     if isinstance(data, dict):
         return {str(key): _plain(value) for key, value in data.items()}
+    if isinstance(data, Share):
+        return str(data)
     if isinstance(data, np.ndarray | np.generic):
         return _plain(data.tolist())
     if isinstance(data, list | tuple):

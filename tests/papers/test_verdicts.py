@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from minipinn import papers
+from minipinn.classroom.findings import Finding
 from minipinn.papers import records
+from minipinn.papers.basis_collapse import rule
 from minipinn.papers.experiment import Criterion, Experiment
 from minipinn.papers.runs import Run, RunCache
 from minipinn.plot import Curves, Series
@@ -56,6 +58,30 @@ def test_the_verdict_follows_from_the_criteria_and_a_cut_run_gives_none(numbers,
 def test_a_cut_run_that_fails_refutes_nothing_even_in_an_older_record(stored):
     record = TOY.judge(dict.fromkeys("abc", 0), "quick") | {"at this size": stored}
     assert records.verdict_line(record).endswith("; the run is too small to tell")
+
+
+@pytest.mark.parametrize(
+    ("fitting", "verdict"),
+    [
+        ((8, 4), "reproduced"),
+        ((8, 3), "partly"),
+        ((1, 1), "partly"),
+        ((8, 0), "not reproduced"),
+    ],
+)
+def test_networks_can_fit_if_half_the_seeds_of_each_do_and_partly_if_some_do(fitting, verdict):
+    errors = [np.array([1e-4] * count + [np.nan] * (8 - count)) for count in fitting]
+    ours = {rule.FITTING: rule.shares({"a": {"mse": errors[0]}, "b": {"mse": errors[1]}})}
+    record = replace(TOY, criteria=[rule.can_fit("both fit", ["a", "b"])]).judge(ours, "paper")
+    assert record["verdict"] == verdict
+    assert record.get("partly met") == (["both fit"] if verdict == "partly" else None)
+
+
+@pytest.mark.parametrize("name", [each.id for each in papers.select("basis-collapse")])
+def test_every_verdict_on_basis_collapse_shows_the_rule_and_the_share_of_seeds(name):
+    finding = Finding(name)
+    assert finding.record["rule"] == rule.RULE
+    assert "Share of seeds" in finding._repr_html_() and "set after" in finding._repr_html_()
 
 
 def test_a_proviso_goes_wherever_the_verdict_does():

@@ -8,40 +8,45 @@ import numpy as np
 from minipinn.papers.basis_collapse.drawing import (
     best_seed,
     fits,
-    median,
     median_seed,
     prediction,
     seed_dots,
 )
 from minipinn.papers.basis_collapse.equations import task
 from minipinn.papers.basis_collapse.tasks import CURVES, grid
+from minipinn.papers.basis_collapse.rule import FITTING, can_fit, label, median, shares
 from minipinn.papers.basis_collapse.training import Fits, at_each_preset, trained
-from minipinn.papers.experiment import Criterion, Experiment, Results, within
+from minipinn.papers.experiment import Criterion, Experiment, Results, Share, within
 from minipinn.papers.runs import Result
 from minipinn.plot import Curves, Map, Series
 
 Plain = partial(Fits, penalty=None)  # the penalty comes later in the paper
 ACTIVATIONS, LABELS = ("tanh", "relu"), {"raw": False, "scaled": True}
 BEYOND = np.linspace(-2, 2, 201)
+INSIDE = "share of seeds that fit x² inside, to an MSE of 0.01"
+UNSTALLED = "share of seeds that explain half of the variance"
 
 # Figures 3 and 4
 
 
 def _at_the_ends(results: Results) -> dict[str, Any]:
     squares = {name: results["square", name] for name in ACTIVATIONS}
-    ends = lambda result: prediction(result, best_seed(result), x=[-2, 2]).mean()
+    ends = lambda result: [
+        prediction(result, seed, x=[-2, 2]).mean() for seed in range(len(result["mse"]))
+    ]
     return {
-        "x² at ±2": {name: ends(result) for name, result in squares.items()},
-        "mse inside": {name: result["unscaled mse"].min() for name, result in squares.items()},
+        "x² at ±2": {name: np.median(ends(result)) for name, result in squares.items()},
+        "mse inside": {name: median(result, "unscaled mse") for name, result in squares.items()},
+        INSIDE: shares(squares, 0.01, "unscaled mse"),
     }
 
 
 def _draw_beyond(results: Results) -> list[Curves]:
     def panel(target: str, title: str) -> Curves:
-        shown = {a: (results[target, a], best_seed(results[target, a])) for a in ACTIVATIONS}
+        shown = {a: (results[target, a], median_seed(results[target, a])) for a in ACTIVATIONS}
         return fits(title, BEYOND, CURVES[target](BEYOND), shown)
 
-    return [panel("line", "y = x"), panel("square", "y = x²")]
+    return [panel("line", "y = x, median seed"), panel("square", "y = x², median seed")]
 
 
 def _extrapolation(number: int, output: str, printed: dict[str, float]) -> Experiment:
@@ -55,25 +60,25 @@ def _extrapolation(number: int, output: str, printed: dict[str, float]) -> Exper
         ),
         _at_the_ends,
         [
+            can_fit("both activations fit inside, to an MSE of 0.01", ACTIVATIONS, INSIDE),
             Criterion(
-                "both activations fit inside, to an MSE of 0.01",
-                lambda ours: max(ours["mse inside"].values()) < 0.01,
+                "both median predictions are under 3.5 at ±2",
+                lambda ours: max(ours["x² at ±2"].values()) < 3.5,
             ),
             Criterion(
-                "both predict under 3.5 at ±2", lambda ours: max(ours["x² at ±2"].values()) < 3.5
-            ),
-            Criterion(
-                "both predictions are within a factor of 1.25 of the paper's",
+                "both are within a factor of 1.25 of the paper's",
                 lambda ours: all(within(1.25, ours["x² at ±2"][a], printed[a]) for a in printed),
             ),
         ],
         _draw_beyond,
         {"x² at ±2": printed},
-        "The paper shows one run; we take the seed that fits best inside the data.",
+        "The paper shows one run; our predictions are medians over all the seeds.",
     )
 
 
 # Figures 5 and 6
+
+POOR = "share of seeds that end at over 3 times the best"
 
 
 def _surface(title: str, result: Result, places: Any, reach: float) -> Map:
@@ -103,10 +108,8 @@ def _minima(results: Results) -> dict[str, Any]:
     return {
         "best mse": {name: result["mse"].min() for name, result in results.items()},
         "median mse": {name: median(result) for name, result in results.items()},
-        "share that ends at over 3 times the best": {
-            name: np.mean(result["mse"] > 3 * result["mse"].min())
-            for name, result in results.items()
-        },
+        POOR: {name: Share.of(r["mse"] > 3 * r["mse"].min()) for name, r in results.items()},
+        FITTING: shares(results),
     }
 
 
@@ -119,17 +122,17 @@ def _lower(quantity: str, first: str, second: str, ours: dict[str, Any]) -> bool
 STEEP = {"line-times-5": ("y = 5x", 1), "square-times-5": ("y = 5x²", 2)}
 
 
+def _unstalled(result: Result) -> Share:
+    return Share.of(result["unscaled mse"] <= task(result["settings"]["task"]).data["u"].var() / 2)
+
+
 def _scaling(results: Results) -> dict[str, Any]:
-    variance = task("square-times-5").data["u"].var()
     return {
         **{
             title: {name: median(results[target, name]) for name in LABELS}
             for target, (title, _) in STEEP.items()
         },
-        "share that stalls near the mean of 5x²": {
-            name: np.mean(results["square-times-5", name]["unscaled mse"] > variance / 2)
-            for name in LABELS
-        },
+        UNSTALLED: {label((STEEP[t][0], name)): _unstalled(r) for (t, name), r in results.items()},
     }
 
 
@@ -153,13 +156,15 @@ def _redundancy(results: Results) -> dict[str, Any]:
     def pairs(result: Result) -> float:
         w, b = _aligned(result)
         alike = abs(w[:, :, None] - w[:, None]) < 0.1 * np.maximum(w[:, :, None], w[:, None])
-        return (alike & (abs(b[:, :, None] - b[:, None]) > 0.2)).sum() / 2 / len(w)
+        unlike = abs(b[:, :, None] - b[:, None]) > 0.2
+        return float(np.median((alike & unlike).sum(axis=(1, 2)) / 2))
 
     return {
         "pairs with like weights and unlike biases": {
             name: pairs(results[name, 8]) for name in LABELS
         },
         "median mse": {f"{name}, width {width}": median(r) for (name, width), r in results.items()},
+        UNSTALLED: {f"{name}, width {w}": _unstalled(r) for (name, w), r in results.items()},
     }
 
 
@@ -186,10 +191,12 @@ EXPERIMENTS = [
         at_each_preset({name: Plain("parabola", 2, 1, activation=name) for name in ACTIVATIONS}),
         _minima,
         [
-            Criterion("tanh reaches the lower loss", partial(_lower, "best mse", "tanh", "relu")),
+            Criterion(
+                "tanh has the lower median loss", partial(_lower, "median mse", "tanh", "relu")
+            ),
             Criterion(
                 "more of relu's seeds end in a poor minimum",
-                partial(_lower, "share that ends at over 3 times the best", "tanh", "relu"),
+                lambda ours: ours[POOR]["tanh"].fraction < ours[POOR]["relu"].fraction,
             ),
         ],
         partial(_draw_surfaces, [(0, 0), (0, 1)], 4.0),
@@ -208,15 +215,13 @@ EXPERIMENTS = [
                 "scaled labels give the lower median error",
                 partial(_lower, "median mse", "scaled", "raw"),
             ),
-            Criterion(
-                "they give the lower best error too", partial(_lower, "best mse", "scaled", "raw")
-            ),
         ],
         partial(_draw_surfaces, [(0, 0), (1, 0)], 2.0),
         choices="The paper's y = x on [−2, 2], with the input mapped to [−1, 1]. A surface keeps "
         "the "
         "other parameters of the best seed. The output weight could absorb the scale, so any "
-        "difference is one of training, not of what the network can represent.",
+        "difference is one of training, not of what the network can represent. A second "
+        "criterion, on the best seeds, was met too, but the rule has no place for it.",
     ),
     Experiment(
         "basis-collapse/fig7",
@@ -240,7 +245,7 @@ EXPERIMENTS = [
             ),
             Criterion(
                 "with raw labels most seeds stall on 5x²",
-                lambda ours: ours["share that stalls near the mean of 5x²"]["raw"] > 0.5,
+                lambda ours: not ours[UNSTALLED]["y = 5x², raw"],
             ),
         ],
         _draw_scaling,
@@ -260,13 +265,13 @@ EXPERIMENTS = [
         _redundancy,
         [
             Criterion(
-                "with raw labels, width 8 is ten times better than width 2",
+                "with raw labels, width 8 has a tenth of the median error of width 2",
                 lambda ours: (
                     ours["median mse"]["raw, width 8"] < ours["median mse"]["raw, width 2"] / 10
                 ),
             ),
             Criterion(
-                "raw labels give more pairs with like weights and unlike biases",
+                "in the median, raw labels give more pairs with like weights and unlike biases",
                 partial(_lower, "pairs with like weights and unlike biases", "scaled", "raw"),
             ),
         ],

@@ -8,8 +8,9 @@ import numpy as np
 import minipinn as mp
 from minipinn.papers.basis_collapse.drawing import maps, seed_dots
 from minipinn.papers.basis_collapse.equations import task
+from minipinn.papers.basis_collapse.rule import can_fit, median, shares
 from minipinn.papers.basis_collapse.training import Fits, at_each_preset
-from minipinn.papers.experiment import Criterion, Experiment, Results
+from minipinn.papers.experiment import Criterion, Experiment, Results, Share
 from minipinn.papers.runs import Result, Run, Workplace, uninterrupted
 from minipinn.plot import Curves, Series
 
@@ -48,6 +49,10 @@ CHOICES = (
     "modulus, and its equation needs two outputs. Raissi's errors are for harder tasks than "
     "regression: a learnt equation, or a known one with no interior data."
 )
+NEAR = "share of seeds within three times the paper's MSE"
+RESOLVED = "share of seeds with a relative L2 error under 0.1"
+MATCHING = "share of seeds that match Raissi at the paper's width"
+MATCHING_SMALL = "share of seeds known to match him at a width with a tenth of his parameters"
 
 
 def _fits(name: str, source: str) -> Fits:
@@ -59,15 +64,26 @@ def _fits(name: str, source: str) -> Fits:
 
 def _table(results: Results) -> dict[str, Any]:
     summaries = {
-        "mse": lambda result: result["mse"].mean(),
-        "unscaled mse": lambda result: result["unscaled mse"].mean(),
-        "relative L2": lambda result: result["relative L2"].mean(),
+        "mse": lambda result: median(result),
+        "unscaled mse": lambda result: median(result, "unscaled mse"),
+        "relative L2": lambda result: median(result, "relative L2"),
         "parameters": lambda result: result["parameters"],
+    }
+    near = {
+        f"{name}, {source}": Share.of(result["mse"] < 3 * ROWS[name].mse)
+        for (name, source), result in results.items()
     }
     return {
         f"{score} from {source}": {name: summary(results[name, source]) for name in ROWS}
         for source in ("data", "equation")
         for score, summary in summaries.items()
+    } | {NEAR: near}
+
+
+def _solitons(results: Results) -> dict[str, Any]:
+    return {score: median(results["kdv"], score) for score in ("mse", "relative L2")} | {
+        NEAR: shares(results, 3 * ROWS["kdv"].mse),
+        RESOLVED: shares(results, 0.1, "relative L2"),
     }
 
 
@@ -149,17 +165,35 @@ class Smallest(Run):
         return uninterrupted(model).error(data)["u"]
 
 
+def _parameters(width: float) -> float:
+    return 2 * width**2 + 6 * width
+
+
+def _matching(row: Row, result: Result) -> Share:
+    return Share.of(result["relative L2"] <= row.raissi)
+
+
+def _matching_small(row: Row, result: Result) -> Share:
+    """A lower bound: the search leaves a width as soon as one seed matches."""
+    own = _matching(row, result)
+    known = [(row.width, own.passed), (result["smallest"], 1)]
+    small = [passed for width, passed in known if _parameters(width) < row.raissi_parameters / 10]
+    return Share(max(small, default=0), own.seeds)
+
+
 def _beyond(results: Results) -> dict[str, Any]:
     widths = {name: results[name, "Broyden"]["smallest"] for name in ROWS}
-    medians = lambda how: {name: np.median(results[name, how]["relative L2"]) for name in ROWS}
+    medians = lambda how: {name: median(results[name, how], "relative L2") for name in ROWS}
     return {
         "median relative L2, AdaGrad": medians("AdaGrad"),
         "median relative L2, Broyden": medians("Broyden"),
         "smallest width that matches Raissi": widths,
-        "its parameters": {name: 2 * w * w + 6 * w for name, w in widths.items()},
+        "its parameters": {name: _parameters(w) for name, w in widths.items()},
         "its relative L2": {
             name: results[name, "Broyden"]["by width"].get(w, np.inf) for name, w in widths.items()
         },
+        MATCHING: {n: _matching(row, results[n, "Broyden"]) for n, row in ROWS.items()},
+        MATCHING_SMALL: {n: _matching_small(row, results[n, "Broyden"]) for n, row in ROWS.items()},
     }
 
 
@@ -191,10 +225,6 @@ def _draw_beyond(results: Results) -> list[Curves]:
     ]
 
 
-def _near_the_paper(source: str, ours: dict[str, Any]) -> bool:
-    return all(ours[f"mse from {source}"][name] < 3 * ROWS[name].mse for name in SAME_DATA)
-
-
 EXPERIMENTS = [
     Experiment(
         "basis-collapse/table4",
@@ -209,16 +239,16 @@ EXPERIMENTS = [
         ),
         _table,
         [
-            Criterion(
-                "from data, each mean MSE is within three times the paper's",
-                lambda ours: _near_the_paper("data", ours),
+            *(
+                can_fit(
+                    f"from the {source}, each row's MSE is within three times the paper's",
+                    [f"{name}, {source}" for name in SAME_DATA],
+                    NEAR,
+                )
+                for source in ("data", "equation")
             ),
             Criterion(
-                "from the equation, each is within three times too",
-                lambda ours: _near_the_paper("equation", ours),
-            ),
-            Criterion(
-                "in relative L2, which is what Raissi gives, each row is ten times better than his",
+                "in relative L2, which is what Raissi gives, each median is a tenth of his error",
                 lambda ours: all(
                     ours["relative L2 from data"][name] < ROWS[name].raissi / 10
                     for name in AS_RAISSI
@@ -233,13 +263,10 @@ EXPERIMENTS = [
         "basis-collapse/fig17",
         "A network of 260 parameters reproduces the solitons of KdV, with only mild differences.",
         at_each_preset({"kdv": _fits("kdv", "data")}),
-        lambda results: {score: results["kdv"][score].mean() for score in ("mse", "relative L2")},
+        _solitons,
         [
-            Criterion(
-                "the mean MSE is within three times the paper's",
-                lambda ours: ours["mse"] < 3 * ROWS["kdv"].mse,
-            ),
-            Criterion("the relative L2 error is under 0.1", lambda ours: ours["relative L2"] < 0.1),
+            can_fit("the MSE is within three times the paper's", ["kdv"], NEAR),
+            can_fit("the relative L2 error is under 0.1", ["kdv"], RESOLVED),
         ],
         lambda results: maps("", results["kdv"], slice(None), ("t", "x")),
         {"mse": ROWS["kdv"].mse},
@@ -259,23 +286,24 @@ EXPERIMENTS = [
         _beyond,
         [
             Criterion(
-                "Broyden at least halves every row's error",
+                "Broyden at least halves every row's median error",
                 lambda ours: all(
                     ours["median relative L2, Broyden"][n]
                     < ours["median relative L2, AdaGrad"][n] / 2
                     for n in ROWS
                 ),
             ),
-            Criterion(
+            can_fit(
                 "every row matches Raissi's error with a tenth of the parameters quoted for him",
-                lambda ours: all(
-                    ours["its parameters"][n] < ROWS[n].raissi_parameters / 10 for n in AS_RAISSI
-                ),
+                AS_RAISSI,
+                MATCHING_SMALL,
             ),
         ],
         _draw_beyond,
         PRINTED,
         "Regression at depth 3, in float64, on random batches that change every 250 steps. Widths "
-        "are bisected, and one matches if any of its seeds does. " + CHOICES,
+        "are bisected, and the search leaves one as soon as a seed matches. So only at the paper's "
+        "width are all four seeds known, and elsewhere the share is a lower bound. " + CHOICES,
+        proviso="in two rows only one seed is known to match",
     ),
 ]

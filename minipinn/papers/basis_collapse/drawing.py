@@ -13,10 +13,6 @@ from minipinn.plot import Curves, Map, Series
 from minipinn.plot.maps import colour_scale
 
 
-def median(result: Result, score: str = "mse") -> float:
-    return float(np.median(result[score]))
-
-
 def best_seed(result: Result, score: str = "mse") -> int:
     return int(np.argmin(result[score]))
 

@@ -8,18 +8,17 @@ import numpy as np
 from minipinn.papers.basis_collapse.drawing import (
     fits,
     maps,
-    median,
     median_seed,
     prediction,
     seed_dots,
 )
 from minipinn.papers.basis_collapse.equations import parabola, task
 from minipinn.papers.basis_collapse.tasks import grid
+from minipinn.papers.basis_collapse.rule import FITTING, can_fit, median, shares
 from minipinn.papers.basis_collapse.training import Fits, at_each_preset
 from minipinn.papers.experiment import Criterion, Experiment, Results, within
 from minipinn.plot import Curves, Map, Series
 
-AT_SCALE = 1e-3  # the paper speaks of losses "at scale" 1e-4
 SOURCES = {"data": "mse", "equation": "equation"}
 SHOCKS = (
     "The paper gives no initial or boundary values. Ours are those of an exact travelling shock, "
@@ -39,11 +38,8 @@ def _medians(results: Results) -> dict[str, Any]:
             name: median(result, "relative L2") for name, result in results.items()
         },
         "parameters": {name: result["parameters"] for name, result in results.items()},
+        FITTING: shares(results),
     }
-
-
-def _at_scale(name: str, ours: dict[str, Any]) -> bool:
-    return ours["median mse"][name] < AT_SCALE
 
 
 def _tiny(name: str, width: int, source: str) -> Fits:
@@ -66,12 +62,7 @@ def _cube(number: int, name: str, width: int, what: str, printed: float) -> Expe
         f"A ({width}, 4) network resolves {what}, with an MSE of order 1e-4.",
         at_each_preset({source: _tiny(name, width, source) for source in SOURCES}),
         _medians,
-        [
-            Criterion(
-                f"from the {source}, the median MSE is under 1e-3", partial(_at_scale, source)
-            )
-            for source in SOURCES
-        ],
+        [can_fit(f"from the {source}, the MSE is under 1e-3", [source]) for source in SOURCES],
         _draw_slices,
         {"mse": printed},
         SPOTS if "spots" in name else SHOCKS,
@@ -86,9 +77,9 @@ def _against_large(number: int, name: str, what: str) -> Experiment:
         at_each_preset({"tiny": _tiny(name, 4, "equation"), "large": large}),
         _medians,
         [
-            Criterion("the tiny network reaches an MSE under 1e-3", partial(_at_scale, "tiny")),
+            can_fit("the tiny network reaches an MSE under 1e-3", ["tiny"]),
             Criterion(
-                "its MSE is a tenth of the large one's",
+                "its median MSE is a tenth of the large one's",
                 lambda ours: ours["median mse"]["tiny"] < ours["median mse"]["large"] / 10,
             ),
         ],
@@ -106,6 +97,7 @@ PARABOLAS = {"regress": _small("exact")} | {
     for form in ("exact", "ode1", "ode2", "pde1", "pde2", "pde1-as-printed")
 }
 SOUND = list(PARABOLAS)[:-1]
+AS_PRINTED = "share of seeds under the paper's largest MSE"
 PARABOLA_CHOICES = (
     "Inputs, labels and residuals are scaled. ode2 gives y(0) and y′(0). pde2, which the paper "
     "leaves out, is Poisson's equation. Its initial condition for pde1 has +17 where +1 is right."
@@ -133,6 +125,7 @@ def _extrapolation(results: Results) -> dict[str, Any]:
             name: outside(name, result) / median(result, "unscaled mse")
             for name, result in results.items()
         },
+        FITTING: shares(results),
     }
 
 
@@ -177,12 +170,9 @@ def _extrapolating(number: int, what: str, names: list[str], draw: Any) -> Exper
         at_each_preset({name: PARABOLAS[name] for name in names}),
         _extrapolation,
         [
+            can_fit("inside, every form's MSE is under 1e-3", names),
             Criterion(
-                "inside, every median MSE is under 1e-3",
-                lambda ours: all(_at_scale(name, ours) for name in names),
-            ),
-            Criterion(
-                "out to twice as far, each is a hundred times larger",
+                "out to twice as far, each median is a hundred times larger",
                 lambda ours: min(ours["how many times larger, out to twice as far"].values()) > 100,
             ),
         ],
@@ -203,14 +193,11 @@ EXPERIMENTS = [
         "One (4, 2) network learns a parabola about equally well from data, a formula, an ODE or "
         "a PDE.",
         at_each_preset(PARABOLAS),
-        _medians,
+        lambda results: _medians(results) | {AS_PRINTED: shares(results, 1.201e-3)},
         [
+            can_fit("every form's MSE is under the paper's largest", SOUND, AS_PRINTED),
             Criterion(
-                "every form's median MSE is under the paper's largest",
-                lambda ours: max(ours["median mse"][name] for name in SOUND) < 1.201e-3,
-            ),
-            Criterion(
-                "each is within ten times that from data",
+                "each median is within ten times that from data",
                 lambda ours: all(
                     within(10, ours["median mse"][name], ours["median mse"]["regress"])
                     for name in SOUND

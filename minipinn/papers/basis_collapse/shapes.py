@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.papers.basis_collapse.drawing import best_seed, fits, median, seed_dots
+from minipinn.papers.basis_collapse.drawing import best_seed, fits, median_seed, seed_dots
 from minipinn.papers.basis_collapse.tasks import CURVES
+from minipinn.papers.basis_collapse.rule import FITTING, label, median, shares
 from minipinn.papers.basis_collapse.training import Fits, at_each_preset
-from minipinn.papers.experiment import Criterion, Experiment, Results, within
+from minipinn.papers.experiment import Criterion, Experiment, Results, Share, within
 from minipinn.plot import Curves
 
 DEEPER = [(4, 1), (4, 2), (4, 4), (4, 10)]
 X = np.linspace(-1, 1, 201)
 CHOICES = (
-    "The curves are ours, with the paper's numbers of pieces. It shows the best of many runs, so "
-    'the criteria are on the best seed, with its penalty as printed; "signed" is our repair.'
+    "The curves are ours, with the paper's numbers of pieces. The criteria compare median "
+    'errors, with its penalty as printed; "signed" is our repair. The paper shows the best of many '
+    "runs, so the best seed's error is given too."
 )
 
 
@@ -45,15 +47,15 @@ def _errors(results: Results) -> dict[str, Any]:
         for curve, by_penalty in _nested(results).items()
         for penalty, by_shape in by_penalty.items()
         for name, summary in summaries.items()
-    }
+    } | {FITTING: shares(results)}
 
 
-def _best(ours: dict[str, Any], curve: str) -> list[float]:
-    return list(ours[f"{curve}, paper, best mse"].values())
+def _medians(ours: dict[str, Any], curve: str) -> list[float]:
+    return list(ours[f"{curve}, paper, median mse"].values())
 
 
 def _deep_is_worse(curve: str, ours: dict[str, Any]) -> bool:
-    wide, deep = _best(ours, curve)
+    wide, deep = _medians(ours, curve)
     return deep > wide
 
 
@@ -61,9 +63,9 @@ def _draw(results: Results) -> list[Curves]:
     panels = []
     for curve, by_penalty in _nested(results).items():
         shown = {
-            shape: (result, best_seed(result)) for shape, result in by_penalty["paper"].items()
+            shape: (result, median_seed(result)) for shape, result in by_penalty["paper"].items()
         }
-        panels.append(fits(f"{curve}: the best seed of each shape", X, CURVES[curve](X), shown))
+        panels.append(fits(f"{curve}: the median seed of each shape", X, CURVES[curve](X), shown))
         panels.append(seed_dots(f"{curve}: each seed", by_penalty, x_label="(width, depth)"))
     return panels
 
@@ -71,6 +73,7 @@ def _draw(results: Results) -> list[Curves]:
 # Figure 12
 
 PIECES, SUCCESS = ("three-pieces", "six-pieces"), 0.02
+SUCCEEDING = "share of seeds that succeed"
 NARROW = {
     (curve, f"width {width}", str(depth)): Fits(
         curve, width, depth, activation="relu", loss="mae", steps=20_000, seeds=113
@@ -83,17 +86,16 @@ NARROW = {
 
 def _successes(results: Results) -> dict[str, Any]:
     return {
-        f"{curve}, {width}, share of successes by depth": {
-            depth: np.mean(result["mae"] <= SUCCESS) for depth, result in by_depth.items()
+        SUCCEEDING: {
+            label((curve, width, f"depth {depth}")): Share.of(result["mae"] <= SUCCESS)
+            for (curve, width, depth), result in results.items()
         }
-        for curve, by_width in _nested(results).items()
-        for width, by_depth in by_width.items()
     }
 
 
 def _rate_at_most(limit: float, curves: tuple[str, ...], width: int, ours: dict[str, Any]) -> bool:
-    rates = [ours[f"{curve}, width {width}, share of successes by depth"] for curve in curves]
-    return all(rate <= limit for by_depth in rates for rate in by_depth.values())
+    starts = tuple(f"{curve}, width {width}," for curve in curves)
+    return all(s.fraction <= limit for run, s in ours[SUCCEEDING].items() if run.startswith(starts))
 
 
 def _draw_narrow(results: Results) -> list[Curves]:
@@ -116,11 +118,11 @@ EXPERIMENTS = [
         [
             Criterion(
                 "(8, 1) and (4, 2) are within a factor of two",
-                lambda ours: within(2, *_best(ours, "sym")[:2]),
+                lambda ours: within(2, *_medians(ours, "sym")[:2]),
             ),
             Criterion(
                 "(3, 2) is over twice as bad as (4, 2)",
-                lambda ours: _best(ours, "sym")[2] > 2 * _best(ours, "sym")[1],
+                lambda ours: _medians(ours, "sym")[2] > 2 * _medians(ours, "sym")[1],
             ),
         ],
         _draw,
@@ -135,15 +137,15 @@ EXPERIMENTS = [
         [
             Criterion(
                 "on sym, width 4 is within twice the error of width 6",
-                lambda ours: _best(ours, "sym")[2] < 2 * _best(ours, "sym")[3],
+                lambda ours: _medians(ours, "sym")[2] < 2 * _medians(ours, "sym")[3],
             ),
             Criterion(
                 "on sym, widths 2 and 3 are over twice as bad as width 4",
-                lambda ours: min(_best(ours, "sym")[:2]) > 2 * _best(ours, "sym")[2],
+                lambda ours: min(_medians(ours, "sym")[:2]) > 2 * _medians(ours, "sym")[2],
             ),
             Criterion(
                 "on asym, widths 4 and 6 are over twice as bad as width 9",
-                lambda ours: min(_best(ours, "asym")[:2]) > 2 * _best(ours, "asym")[2],
+                lambda ours: min(_medians(ours, "asym")[:2]) > 2 * _medians(ours, "asym")[2],
             ),
         ],
         _draw,
@@ -158,15 +160,15 @@ EXPERIMENTS = [
         [
             Criterion(
                 "on sym, depth 2 is over twice as good as depth 1",
-                lambda ours: _best(ours, "sym")[0] > 2 * _best(ours, "sym")[1],
+                lambda ours: _medians(ours, "sym")[0] > 2 * _medians(ours, "sym")[1],
             ),
             Criterion(
                 "on sym, depth 2 is within twice the error of any deeper network",
-                lambda ours: _best(ours, "sym")[1] < 2 * min(_best(ours, "sym")[2:]),
+                lambda ours: _medians(ours, "sym")[1] < 2 * min(_medians(ours, "sym")[2:]),
             ),
             Criterion(
                 "on asym, every depth is over twice as bad as (9, 2)",
-                lambda ours: min(_best(ours, "asym")[:-1]) > 2 * _best(ours, "asym")[-1],
+                lambda ours: min(_medians(ours, "asym")[:-1]) > 2 * _medians(ours, "asym")[-1],
             ),
         ],
         _draw,
