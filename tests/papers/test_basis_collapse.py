@@ -40,6 +40,27 @@ def test_the_parabola_meets_each_of_its_forms(form):
     assert max(residuals(form, u=known).values()) < 1e-12
 
 
+@pytest.mark.parametrize(
+    ("name", "is_one_neuron"),
+    [("front", True), ("vector-front", True), ("merging-fronts", False), ("meeting-fronts", False)],
+)
+def test_only_the_first_shocks_are_one_tanh_neuron(name, is_one_neuron):
+    given = task(name)
+    u = given.scaled(given.data, ["u"])[:, 0]
+    rows = abs(u) < 0.99
+    affine = np.column_stack([given.scaled(given.data, given.inputs), np.ones(len(u))])[rows]
+    weights = np.linalg.lstsq(affine, np.arctanh(u[rows]), rcond=None)[0]
+    assert (abs(np.tanh(affine @ weights) - u[rows]).max() < 0.01) == is_one_neuron
+
+
+@pytest.mark.parametrize(("name", "turns"), [("sym", 1), ("ridges", 7)])
+def test_the_curves_of_fig_8_are_symmetric_with_eight_distinct_slopes(name, turns):
+    values = equations.CURVES[name](np.linspace(-1, 1, 9))
+    slopes = np.diff(values).round(9)
+    assert np.allclose(values, values[::-1]) and len(set(slopes)) == 8
+    assert np.sum(slopes[1:] * slopes[:-1] < 0) == turns
+
+
 def test_but_not_the_initial_condition_as_printed():
     assert residuals("pde1-as-printed", u=lambda x, t: parabola(x, t))["edges"] > 0.1
 

@@ -13,8 +13,8 @@ from minipinn.papers.basis_collapse.drawing import (
     seed_dots,
 )
 from minipinn.papers.basis_collapse.equations import task
-from minipinn.papers.basis_collapse.tasks import CURVES, grid
 from minipinn.papers.basis_collapse.rule import FITTING, can_fit, label, median, shares
+from minipinn.papers.basis_collapse.tasks import CURVES, grid
 from minipinn.papers.basis_collapse.training import Fits, at_each_preset, trained
 from minipinn.papers.experiment import Criterion, Experiment, Results, Share, within
 from minipinn.papers.runs import Result

@@ -16,8 +16,8 @@ from minipinn.papers.basis_collapse.drawing import (
     seed_dots,
 )
 from minipinn.papers.basis_collapse.equations import task
-from minipinn.papers.basis_collapse.tasks import CURVES
 from minipinn.papers.basis_collapse.rule import FIT, FITTING, can_fit, median, shares
+from minipinn.papers.basis_collapse.tasks import CURVES
 from minipinn.papers.basis_collapse.training import Fits, at_each_preset, trained
 from minipinn.papers.experiment import Criterion, Experiment, Results
 from minipinn.papers.runs import Result

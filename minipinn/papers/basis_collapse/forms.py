@@ -13,18 +13,23 @@ from minipinn.papers.basis_collapse.drawing import (
     seed_dots,
 )
 from minipinn.papers.basis_collapse.equations import parabola, task
-from minipinn.papers.basis_collapse.tasks import grid
 from minipinn.papers.basis_collapse.rule import FITTING, can_fit, median, shares
+from minipinn.papers.basis_collapse.tasks import grid
 from minipinn.papers.basis_collapse.training import Fits, at_each_preset
 from minipinn.papers.experiment import Criterion, Experiment, Results, within
 from minipinn.plot import Curves, Map, Series
 
 SOURCES = {"data": "mse", "equation": "equation"}
 SHOCKS = (
-    "The paper gives no initial or boundary values. Ours are those of an exact travelling shock, "
-    "which is a single tanh, and so as easy as a shock can be. Errors are on a grid, in scaled "
-    "units."
+    "The paper gives no initial or boundary values, so the problem is ours. Our first is an exact "
+    "travelling shock. It is exactly one tanh neuron, and so too easy to test the claim. Errors "
+    "are on a grid, in scaled units."
 )
+# For each single shock, an exact solution of the same equation that is no single neuron.
+HARDER = {
+    "front": ("merging-fronts", "two shocks that merge"),
+    "vector-front": ("meeting-fronts", "three shocks that meet"),
+}
 SPOTS = (
     "The paper gives no initial or boundary values, nor a diffusivity. Ours are those of two exact "
     "Gaussian spots, with diffusivity 0.05. Errors are on a grid, in scaled units."
@@ -47,45 +52,75 @@ def _tiny(name: str, width: int, source: str) -> Fits:
 
 
 def _draw_slices(results: Results) -> list[Map]:
-    given = task(results["data"]["settings"]["task"])
     panels = []
     for source, result in results.items():
+        given = task(result["settings"]["task"])
         for time, field in zip((0.0, 0.5), [*given.fields, "u"], strict=False):
-            title = f", t = {time:g}, from {source}"
+            title = f", t = {time:g}, from {source}".replace(", harder", "\n(harder)")
             panels += maps(title, result, np.isclose(given.data["t"], time), ("x", "y"), field)
     return panels
 
 
-def _cube(number: int, name: str, width: int, what: str, printed: float) -> Experiment:
-    return Experiment(
-        f"basis-collapse/fig{number}",
-        f"A ({width}, 4) network resolves {what}, with an MSE of order 1e-4.",
-        at_each_preset({source: _tiny(name, width, source) for source in SOURCES}),
-        _medians,
-        [can_fit(f"from the {source}, the MSE is under 1e-3", [source]) for source in SOURCES],
-        _draw_slices,
-        {"mse": printed},
-        SPOTS if "spots" in name else SHOCKS,
+def _stand_ins(name: str, harder: bool) -> list[tuple[str, str, str]]:
+    """Each problem's task, the ending of its runs' names, and the start of its criteria."""
+    if not harder:
+        return [(name, "", "")]
+    return [(name, "", "on one shock, "), (HARDER[name][0], ", harder", f"on {HARDER[name][1]}, ")]
+
+
+def _harder_choice(name: str) -> str:
+    return (
+        f' The "harder" one, {HARDER[name][1]}, is exact too. It was added later, and chosen '
+        "once, before its runs."
     )
 
 
-def _against_large(number: int, name: str, what: str) -> Experiment:
-    large = Fits(name, 20, 8, None, loss="equation", optimizer="Adam", seeds=4)
+def _cube(
+    number: int, name: str, width: int, what: str, printed: float, proviso: str = ""
+) -> Experiment:
+    cases = [(source, *each) for each in _stand_ins(name, name in HARDER) for source in SOURCES]
+    return Experiment(
+        f"basis-collapse/fig{number}",
+        f"A ({width}, 4) network resolves {what}, with an MSE of order 1e-4.",
+        at_each_preset({source + end: _tiny(on, width, source) for source, on, end, _ in cases}),
+        _medians,
+        [
+            can_fit(f"{start}from the {source}, the MSE is under 1e-3", [source + end])
+            for source, _, end, start in cases
+        ],
+        _draw_slices,
+        {"mse": printed},
+        SHOCKS + _harder_choice(name) if name in HARDER else SPOTS,
+        proviso=proviso,
+    )
+
+
+def _a_tenth(end: str, ours: dict[str, Any]) -> bool:
+    return ours["median mse"]["tiny" + end] < ours["median mse"]["large" + end] / 10
+
+
+def _against_large(number: int, name: str, what: str, harder: bool, proviso: str) -> Experiment:
+    runs, criteria = {}, []
+    for on, end, start in _stand_ins(name, harder):
+        runs["tiny" + end] = _tiny(on, 4, "equation")
+        runs["large" + end] = Fits(on, 20, 8, None, loss="equation", optimizer="Adam", seeds=4)
+        criteria += [
+            can_fit(f"{start}the tiny network reaches an MSE under 1e-3", ["tiny" + end]),
+            Criterion(
+                f"{start}its median MSE is a tenth of the large one's", partial(_a_tenth, end)
+            ),
+        ]
     return Experiment(
         f"basis-collapse/table{number}",
         f"On {what}, the tiny network has a far lower error than a conventional large one.",
-        at_each_preset({"tiny": _tiny(name, 4, "equation"), "large": large}),
+        at_each_preset(runs),
         _medians,
-        [
-            can_fit("the tiny network reaches an MSE under 1e-3", ["tiny"]),
-            Criterion(
-                "its median MSE is a tenth of the large one's",
-                lambda ours: ours["median mse"]["tiny"] < ours["median mse"]["large"] / 10,
-            ),
-        ],
+        criteria,
         lambda results: [seed_dots("From the equation, each seed", {"": results})],
-        choices="Our copy of the paper lacks this table's body. The large network is Raissi's for "
-        "Burgers, 8 layers of 20, trained by Adam on the same batches. " + SHOCKS,
+        choices="Our text of the paper lacks this table's numbers, so the claim is our reading of "
+        "its prose. The large network is Raissi's for Burgers, 8 layers of 20, trained by Adam on "
+        f"the same batches. {SHOCKS}{_harder_choice(name) if harder else ''}",
+        proviso=proviso,
     )
 
 
@@ -182,12 +217,31 @@ def _extrapolating(number: int, what: str, names: list[str], draw: Any) -> Exper
 
 
 EXPERIMENTS = [
-    _cube(1, "front", 4, "a shock of the scalar Burgers equation in two dimensions", 2.18e-4),
+    _cube(
+        1,
+        "front",
+        4,
+        "a shock of the scalar Burgers equation in two dimensions",
+        2.18e-4,
+        "from the equation, only on a shock that is one tanh neuron",
+    ),
     _cube(2, "vector-front", 4, "the vector Burgers equation in two dimensions", 5.27e-4),
     _cube(13, "equal-spots", 4, "heat spreading from two equal spots", 3.24e-4),
     _cube(14, "unequal-spots", 8, "heat spreading from two unequal spots", 5.81e-4),
-    _against_large(1, "front", "the scalar Burgers equation"),
-    _against_large(2, "vector-front", "the vector Burgers equation"),
+    _against_large(
+        1,
+        "front",
+        "the scalar Burgers equation",
+        harder=True,
+        proviso="only on a shock that is one tanh neuron; our text lacks the table's numbers",
+    ),
+    _against_large(
+        2,
+        "vector-front",
+        "the vector Burgers equation",
+        harder=False,
+        proviso="our test is too easy, and our text lacks the table's numbers",
+    ),
     Experiment(
         "basis-collapse/table3",
         "One (4, 2) network learns a parabola about equally well from data, a formula, an ODE or "

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from minipinn.papers.basis_collapse.drawing import best_seed, fits, median_seed, seed_dots
-from minipinn.papers.basis_collapse.tasks import CURVES
 from minipinn.papers.basis_collapse.rule import FITTING, label, median, shares
+from minipinn.papers.basis_collapse.tasks import CURVES
 from minipinn.papers.basis_collapse.training import Fits, at_each_preset
 from minipinn.papers.experiment import Criterion, Experiment, Results, Share, within
 from minipinn.plot import Curves
 
+FOLDED = [(8, 1), (4, 2), (3, 2)]
 DEEPER = [(4, 1), (4, 2), (4, 4), (4, 10)]
 X = np.linspace(-1, 1, 201)
 CHOICES = (
@@ -52,6 +53,23 @@ def _errors(results: Results) -> dict[str, Any]:
 
 def _medians(ours: dict[str, Any], curve: str) -> list[float]:
     return list(ours[f"{curve}, paper, median mse"].values())
+
+
+def _folding(curve: str) -> list[Criterion]:
+    return [
+        Criterion(
+            f"on {curve}, (8, 1) and (4, 2) are within a factor of two",
+            lambda ours: within(2, *_medians(ours, curve)[:2]),
+        ),
+        Criterion(
+            f"on {curve}, (3, 2) is over twice as bad as (4, 2)",
+            lambda ours: _medians(ours, curve)[2] > 2 * _medians(ours, curve)[1],
+        ),
+    ]
+
+
+def _folded_runs(preset: str) -> dict[Any, Fits]:
+    return _sweep({"sym": FOLDED})(preset) | _sweep({"ridges": FOLDED}, ("paper",))(preset)
 
 
 def _deep_is_worse(curve: str, ours: dict[str, Any]) -> bool:
@@ -113,20 +131,15 @@ EXPERIMENTS = [
         "basis-collapse/fig8",
         "On a symmetric curve of eight pieces, (4, 2) is as accurate as (8, 1), and anything "
         "narrower loses features.",
-        _sweep({"sym": [(8, 1), (4, 2), (3, 2)]}),
+        _folded_runs,
         _errors,
-        [
-            Criterion(
-                "(8, 1) and (4, 2) are within a factor of two",
-                lambda ours: within(2, *_medians(ours, "sym")[:2]),
-            ),
-            Criterion(
-                "(3, 2) is over twice as bad as (4, 2)",
-                lambda ours: _medians(ours, "sym")[2] > 2 * _medians(ours, "sym")[1],
-            ),
-        ],
+        [*_folding("sym"), *_folding("ridges")],
         _draw,
-        choices=CHOICES,
+        choices=CHOICES + " Both curves have eight distinct slopes, but sym is one hill, and "
+        "ridges turns at every knot. It was added after the runs on sym, and chosen once, before "
+        "its own. Each curve meets the criterion that the other fails. On ridges no seed of any "
+        "shape fits, so (8, 1) and (4, 2) are alike there only in that both fail.",
+        proviso="which part holds depends on our curve",
     ),
     Experiment(
         "basis-collapse/fig9",
