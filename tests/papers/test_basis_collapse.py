@@ -15,6 +15,8 @@ WAKE = 50 - np.hypot(50, 2 * np.pi)
 EXACT = {
     "front": equations.front,
     "vector-front": equations.vector_front,
+    "merging-fronts": equations.merging_fronts,
+    "meeting-fronts": equations.meeting_fronts,
     "equal-spots": partial(equations.spots, 1.0),
     "unequal-spots": partial(equations.spots, 0.5),
 }
@@ -36,6 +38,27 @@ def test_the_exact_solution_meets_the_conditions_in_a_cube(name):
 def test_the_parabola_meets_each_of_its_forms(form):
     known = (lambda x, t: parabola(x, t)) if "pde" in form else lambda x: parabola(x)
     assert max(residuals(form, u=known).values()) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("name", "is_one_neuron"),
+    [("front", True), ("vector-front", True), ("merging-fronts", False), ("meeting-fronts", False)],
+)
+def test_only_the_first_shocks_are_one_tanh_neuron(name, is_one_neuron):
+    given = task(name)
+    u = given.scaled(given.data, ["u"])[:, 0]
+    rows = abs(u) < 0.99
+    affine = np.column_stack([given.scaled(given.data, given.inputs), np.ones(len(u))])[rows]
+    weights = np.linalg.lstsq(affine, np.arctanh(u[rows]), rcond=None)[0]
+    assert (abs(np.tanh(affine @ weights) - u[rows]).max() < 0.01) == is_one_neuron
+
+
+@pytest.mark.parametrize(("name", "turns"), [("sym", 1), ("ridges", 7)])
+def test_the_curves_of_fig_8_are_symmetric_with_eight_distinct_slopes(name, turns):
+    values = equations.CURVES[name](np.linspace(-1, 1, 9))
+    slopes = np.diff(values).round(9)
+    assert np.allclose(values, values[::-1]) and len(set(slopes)) == 8
+    assert np.sum(slopes[1:] * slopes[:-1] < 0) == turns
 
 
 def test_but_not_the_initial_condition_as_printed():
