@@ -89,7 +89,7 @@ def _reads(node: Node, inline: set[Node], reads: dict[Node, dict[Node, None]]) -
 
 
 def _can_fuse(node: Node, backend: Backend) -> bool:
-    ours = p.BY_NAME.get(node.op.name) is node.op  # a user's own primitive has no CUDA text
+    ours = not isinstance(node.op, p.Custom)  # a user's own primitive has no CUDA text
     return ours and len(node.args) <= MAX_ARRAYS and backend.can_fuse(node)
 
 
