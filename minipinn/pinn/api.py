@@ -132,8 +132,9 @@ class Solver:
         hooks.append(validation.ValidateNowAndThen(validate, optimizer))
         hooks.append(self.watch)  # shows progress, and stops if the user's callback returns True
 
-        # Decide whether to go on.
-        hooks.append(stopping.OptimizerDone(optimizer, options.redraw))  # no steps or descent left
+        # Decide whether to go on. An optimiser that finds no descent stops, unless `redraw` can
+        # bring new points and the validation loss has just halved.
+        hooks.append(stopping.OptimizerDone(optimizer, options.redraw))  # or it is out of steps
         if auto and compares_losses:  # the validation loss is negligible, or on a plateau
             hooks.append(stopping.EarlyStop(optimizer))
         if auto:  # the strategy would rather make another attempt now
@@ -169,7 +170,7 @@ class Solver:
         if status in RAN_ITS_COURSE and stage < len(self.options.optimizers):
             opt_state = self.options.optimizers[stage].init(state.theta)
             self.state = state._replace(stage=stage, opt_state=opt_state, stop=None)
-        else:
+        else:  # the strategy offers none after a stop by the user, a user's hook or the clock
             self.state = self.strategy.next_attempt(state, self.validate) or state
 
     def interrupt(self) -> None:

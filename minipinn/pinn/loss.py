@@ -6,7 +6,8 @@ k    runs over the components of all the conditions: equations, boundary and ini
      and observations. A system of two equations has two
 rₖ   the residual, in the user's units
 mₖ   how much rₖ would change if the fields changed by their sizes. It is estimated before training,
-     from a coarse solve, and holds for a whole attempt. With `scale=False` it is 1
+     from a quick least-squares fit of random cosines (auto/scaling.py), and holds for a whole
+     attempt. With `scale=False` it is 1
 wₖ   the loss weight: the user's, times any factor from balancing or for noisy data
 c    the causal weight, which is 1 unless `Causal` is used
 
