@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN = $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PY = .venv/$(BIN)/python
-PYTEST = -m pytest -q -n auto --maxprocesses 8
+PYTEST = -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 LEVELS = kernels fused replay
 SOLUTIONS ?= yes
 DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.engine import primitives as p
 from minipinn.engine.compiler import Program
 from minipinn.engine.derivative import d
 from minipinn.engine.graph import Node, placeholder, revisiting, toposort
@@ -45,6 +46,11 @@ class TrialTrace:
         self.columns = {self.inputs[name]: column for name, column in self.points.items()}
         self.names = {self.variables[n]: n for n in self.domain.coordinates if n in self.points}
         self.derivatives = [each for each in self.derivatives if each[1] in self.names]
+        # The gains bring switches of their own, which the search for the user's must not meet.
+        nodes = toposort([*self.residuals, *(u for u, _, _ in self.derivatives)])
+        gates = [x for x in nodes if x.op is p.where and x.args[1] in set(self.gains)]
+        ones = {gate: p.filled(gate, 1) for gate in gates}
+        self.ungained = lambda outputs: substitute(outputs, ones)
 
     def fault(self) -> str | None:
         checks = self.tabulated, self.constant, self.equality, self.jump, self.extrapolation
@@ -100,7 +106,8 @@ class TrialTrace:
         for node in self.levels:
             wild = rng.choice([-1, 1], len(node)) * 10 ** rng.uniform(-6, 6, len(node))
             columns[node] = np.where(rng.random(len(node)) < 0.5, wild, columns[node])
-        for point in self._inside(find_jump(self.derivatives, columns, self.fixed, self.levels)):
+        derivatives = [(self.ungained([u])[0], x, order) for u, x, order in self.derivatives]
+        for point in self._inside(find_jump(derivatives, columns, self.fixed, self.levels)):
             return (
                 f"d is taken across a jump, as at {place_of(point)}, and would ignore it; pose the "
                 "equation on each side, with a field for each and conditions that join them, or "
@@ -119,7 +126,8 @@ class TrialTrace:
     def narrow_ranges(self) -> Iterator[Columns]:
         """Points of the region at which the residual switches, unseen by any sample point."""
         if self.fills and not self.region._has_table:
-            yield from self._inside(find_narrow_range(self.residuals, *self._at_usual_levels()))
+            residuals = self.ungained(self.residuals)
+            yield from self._inside(find_narrow_range(residuals, *self._at_usual_levels()))
 
     def changes_with(self, gain: Node) -> str | None:
         """A point at which the residual changes with this gain, if there is one."""

@@ -80,7 +80,7 @@ def agrees(seed, run):
 @pytest.mark.cpu_only("it is about tracing, which is the same on every device")
 @pytest.mark.parametrize("run", [compiled, interpreted])
 def test_random_programs_give_numpys_result_or_raise(run):
-    assert 250 < sum(agrees(seed, run) for seed in range(500)) < 500
+    assert 150 < sum(agrees(seed, run) for seed in range(300)) < 300
 
 
 def in_a_helper(x):

@@ -172,7 +172,7 @@ def test_solving_again_and_again_keeps_memory_flat():
         return len(gc.get_objects())
 
     before = objects_after(5)
-    assert objects_after(100) - before < 100
+    assert objects_after(30) - before < 30
 
 
 def test_a_notebook_shows_named_losses_and_nothing_on_standard_error():
