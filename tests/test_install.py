@@ -1,6 +1,7 @@
 """What a user gets: the wheel, on the oldest libraries that we declare, far from the source."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -47,7 +48,8 @@ def scripts(wheel, tmp_path_factory):
 def minipinn(scripts, tmp_path):
     def output(words):
         done = run(scripts / "minipinn", *words.split(), folder=tmp_path)
-        assert not done.stderr
+        # A solve of two seconds is rightly warned of.
+        assert re.fullmatch(r"(minipinn: warning: '\w+' is (not met|overfitted).*\n)?", done.stderr)
         return done.stdout
 
     return output
