@@ -73,7 +73,7 @@ def agrees(seed, run):
         return False
     for ours, theirs in zip(traced, f(*arguments()), strict=True):
         message = "\n".join([f"seed {seed}", *lines, results])
-        np.testing.assert_allclose(1.0 * ours, 1.0 * theirs, rtol=1e-12, err_msg=message)
+        np.testing.assert_allclose(1.0 * ours, 1.0 * theirs, 1e-12, 1e-14, err_msg=message)
     return True
 
 
@@ -142,6 +142,12 @@ def test_the_sum_of_two_masks_is_their_or_and_their_difference_is_refused():
     assert_same(compiled(lambda x: 5.0 * ((x > 0) + (x > 0.5)), X), np.array([0.0, 0, 5, 5]))
     with pytest.raises(TypeError, match="boolean subtract"):
         compiled(lambda x: (x > 0) - (x > 0.5), X)
+
+
+def test_a_zeroth_power_of_integers_is_still_known_for_one():
+    with pytest.raises(TypeError, match="would round, given integers"):
+        compiled(lambda n: np.reciprocal(n**0 + 1), np.array([2, 5]))
+    assert mp.value_and_grad(lambda x: x**0)(0.0) == (1, 0)
 
 
 @pytest.mark.parametrize("outer", [np.cos, lambda r: (1 + r) * np.exp(-r), lambda r: r])

@@ -93,6 +93,8 @@ def power(base: Any, exponent: Any) -> Node:
     count = int(n.value)
     if count < 0:
         return 1 / power(x, -count)
+    if count == 0 and x.weak:  # x < x adds nothing, but lets `not_from_integers` see the source
+        return p.filled(x, 1) + (x < x)
     if count < 2:
         return x if count else p.filled(x, 1)
     if count == 2 and x.op is p.where and (x.args[1].op, x.args[2].op) == (p.cone, p.sqrt):
