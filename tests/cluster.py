@@ -8,6 +8,15 @@ from distributed import LocalCluster
 
 @contextmanager
 def local_cluster():
-    quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL, "host": "127.0.0.1"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **quiet) as cluster:
+    # The scheduler listens for HTTP even with no dashboard, and by default on one fixed port, which
+    # tests that run side by side would compete for. Port 0 is any free one.
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    ) as cluster:
         yield cluster.scheduler_address
