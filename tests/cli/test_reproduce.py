@@ -90,7 +90,8 @@ def test_processes_and_a_cluster_give_the_results_of_one_process(tmp_path):
 
     serial = results("serial")
     np.testing.assert_equal(results("local", "--jobs", "2"), serial)
-    with local_cluster() as address:
+    with local_cluster() as cluster:
+        address = cluster.scheduler_address
         np.testing.assert_equal(results("cluster", "--scheduler", address), serial)
 
 

@@ -52,7 +52,8 @@ def test_a_cluster_survives_a_worker_killed_in_the_middle_of_a_run(tmp_path):
             os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
     train = lambda problem, seed: mp.solve(problem, seed=seed, callback=die_once, **OPTIONS)
-    with local_cluster() as address:
+    with local_cluster() as cluster:
+        address = cluster.scheduler_address
         results = mp.sweep(train, SETTINGS, tmp_path / "runs", scheduler=address)
     assert marker.exists()
     assert_as_in_a_loop(results)

@@ -7,18 +7,17 @@ from concurrent.futures import Executor, Future
 from types import SimpleNamespace
 
 import pytest
-from distributed import LocalCluster
 
 import minipinn as mp
 from minipinn.parallel import workers
+from tests.cluster import local_cluster
 
 LOST = r"connection to the scheduler was lost; check that the cluster is running.*again"
 
 
 def test_a_lost_scheduler_is_named_and_the_finished_runs_are_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "CONNECTING_SECONDS", 2)  # it tries to reconnect for so long
-    quiet = {"dashboard_address": None, "silence_logs": 50, "host": "127.0.0.1"}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **quiet) as cluster:
+    with local_cluster(workers=1) as cluster:
         finishing = workers.finishing
 
         def losing_the_scheduler(jobs, executor):
