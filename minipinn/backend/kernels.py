@@ -17,6 +17,7 @@ Shape: TypeAlias = tuple[int, ...]
 Call: TypeAlias = Callable[[], Any]  # a kernel with its operands bound
 
 CACHE_LINE = 64  # bytes
+DEEP_BYTES = 2**15  # at each point; 512 such points fill a last-level cache
 MAX_TILE_BYTES = 2**30
 
 
@@ -84,10 +85,14 @@ class Backend:
         """How many points to process at once, given the bytes that one point takes.
 
         The widest array should take a quarter of a megabyte, so that a few fit the cache. Matrix
-        products need some hundreds of rows for full speed, which is worth a megabyte. Whatever
-        happens, all the arrays together must fit the allowance.
+        products need some hundreds of rows for full speed, which is worth a megabyte. A deep
+        network's arrays overflow every cache even so. It takes the whole megabyte, if memory is
+        to spare, since each tile repeats the work on the parameters. Whatever happens, all the
+        arrays together must fit the allowance.
         """
         rows = max(2**18 // widest, min(512, 2**20 // widest), 32)
+        if total > DEEP_BYTES:
+            rows = max(rows, min(2**20 // widest, allowance // 4 // total))
         return max(1, min(rows // 16 * 16, allowance // total))
 
     # Running
