@@ -34,7 +34,11 @@ def find_table(lines: list[str]) -> tuple[str, Row, list[int], list[list[str]]]:
     width = max(place for place, cell in enumerate(header, 1) if cell)
     first = shape(model)[0]
     for line, text in comments.items():
-        row = shape(_split_comment(text, separator)) if line > start else ""
+        cells = _split_comment(text, separator) if line > start else []
+        is_next = line == start + 1 and start not in comments and separator != " "
+        if is_next and 1 < len(cells) == len(header) and _are_names(cells) and " " in header[0]:
+            raise ValueError(f"line {start} or {line} could be the header; delete the other")
+        row = shape(cells)
         fits = width <= len(row) and len(row.rstrip("-")) <= len(header)
         # In a column of numbers or dates, "#" hides a row. Among labels it may be part of one.
         is_hidden = first in "nd" and (row[:1] == first or text[1:2].isspace())
@@ -78,15 +82,7 @@ def _merit(top: list[str], comments: dict[int, str], separator: str) -> tuple[in
 
 def _find_header(rows: list[Row], comments: dict[int, str]) -> tuple[list[str], Row]:
     """Return a model row of data, and the header, which has no cells if there is none."""
-    numeric = [row for row in rows if any(map(is_number, row[1]))]
-    last = [cells for _, cells in numeric[:-4:-1] or rows[-1:]]  # since titles hold numbers too
-    model = max(last, key=lambda cells: shape(cells).count("n"), default=[""])
-    usual = shape(model)
-    # "Rate,10" may look like data, but is a title if an empty line and words follow its block.
-    after = next((row for place, row in enumerate(rows, 1) if row[0] > place), (0, []))
-    titles = after[0] if _are_words(after[1]) else 0
-    alike = {n for n, c in numeric if n > titles and shape(c) == usual and not _is_key(c)}
-    end = next((n for n, c in numeric if n in alike or "w" not in shape(c)), MAX_TOP_LINES + 1)
+    model, titles, end = _start_of_data(rows, comments)
     noted = [(n, _names_in(comments[n], model)) for n in range(end - 1, 0, -1) if n in comments]
     noted = sorted((row for row in noted if row[1]), key=lambda row: all(map(is_unit, row[1])))
     plain = [(line, cells) for line, cells in rows if line < end and _are_words(cells)]
@@ -95,8 +91,9 @@ def _find_header(rows: list[Row], comments: dict[int, str]) -> tuple[list[str], 
 
     def count_names(row: Row) -> tuple[int, ...]:
         # Titles fill the first column and pandas leaves it unnamed, so it is not counted.
-        names = row[1][1 : len(usual.rstrip("-")) if row[0] in comments else None]
-        return not any(row[1][len(model) :]), sum(map(bool, names)), not _is_key(row[1])
+        names = row[1][1 : len(shape(model).rstrip("-")) if row[0] in comments else None]
+        is_title = _is_key(row[1]) or (row[0] < titles and len(row[1]) == 1 and " " in row[1][0])
+        return not any(row[1][len(model) :]), sum(map(bool, names)), not is_title
 
     found = [row for row in noted if _are_symbols(row[1])] + plain + noted
     header = max(found, key=count_names, default=(end, []))
@@ -104,6 +101,21 @@ def _find_header(rows: list[Row], comments: dict[int, str]) -> tuple[list[str], 
         rivals = (row for row in plain if _are_symbols(row[1]) and not any(map(is_unit, row[1])))
         header = max([*rivals, header], key=count_names)
     return model, header
+
+
+def _start_of_data(rows: list[Row], comments: dict[int, str]) -> tuple[list[str], int, int]:
+    """Return a model row of data, the last line of the titles, and the first of the data."""
+    numeric = [row for row in rows if any(map(is_number, row[1]))]
+    last = [cells for _, cells in numeric[:-4:-1] or rows[-1:]]  # since titles hold numbers too
+    model = max(last, key=lambda cells: shape(cells).count("n"), default=[""])
+    # "Rate,10" may look like data, but is a title if an empty line and words follow its block.
+    gap, (line, after) = next((x for x in enumerate(rows, 1) if x[1][0] > x[0]), (0, (0, [])))
+    is_noted = gap > 1 and gap not in comments and line - 1 in comments
+    titles = gap if is_noted or _are_words(after) else 0
+    usual = shape(model)
+    alike = {n for n, c in numeric if n > titles and shape(c) == usual and not _is_key(c)}
+    lines = (n for n, cells in numeric if n in alike or "w" not in shape(cells))
+    return model, titles, next(lines, MAX_TOP_LINES + 1)
 
 
 def _split(lines: list[str], separator: str) -> Iterator[Row]:
@@ -140,6 +152,10 @@ def _names_in(comment: str, model: list[str]) -> list[str]:
 
 def _are_words(cells: list[str]) -> bool:
     return None in map(to_float, cells) and not any(map(is_number, cells))
+
+
+def _are_names(cells: list[str]) -> bool:
+    return _are_words(cells) and not all(map(is_unit, cells))
 
 
 def _is_key(cells: list[str]) -> bool:
