@@ -217,3 +217,25 @@ def test_a_load_too_narrow_to_be_drawn_is_warned_of_unless_it_has_its_own_points
         only(loaded)
     regions = {"all": LINE, "load": mp.Box(x=(0.7 - 2e-6, 0.7 + 2e-6))}
     mp.Problem(LINE, conditions={name: mp.Condition(r, loaded) for name, r in regions.items()})
+
+
+PLATE = mp.Box(x=(-1, 1), y=(-1, 1)) - mp.Ball(0.3, x=0, y=0)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda u: u - mp.at(u, x=0, y=0),
+        lambda u: u - mp.at(u, x=0),
+        lambda u: mp.integral(lambda s: mp.at(u, x=s), -1, 1),
+    ],
+)
+def test_at_may_not_read_in_a_hole(function):
+    with pytest.raises(ValueError, match="at reads a field outside the domain"):
+        mp.Problem(PLATE, conditions={"pde": mp.Condition(PLATE, function)})
+
+
+def test_at_may_read_a_mirror_image_or_a_point_of_a_curved_edge():
+    function = lambda u, x: (u - mp.at(u, x=-x), mp.at(u, x=0.2121, y=0.2121))
+    problem = mp.Problem(PLATE, conditions={"pde": mp.Condition(PLATE, function)})
+    assert problem.check(u=lambda x, y: x**2 - y**2) == {"pde": 0}

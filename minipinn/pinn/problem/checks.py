@@ -16,6 +16,7 @@ from minipinn.pinn.problem.terms import Term
 from minipinn.regions import Region
 from minipinn.regions.columns import Columns
 from minipinn.regions.evaluation import amplified_outside, hard_bounds
+from minipinn.screening.outside import Outside
 from minipinn.screening.trial import LEVEL, TrialTrace, place_of
 
 ROWS, MAX_ROWS = 1021, 20_000  # of a trial; a table up to that size is tried whole
@@ -34,6 +35,10 @@ def refuse_silent_faults(
     fields = [name for name, kind in names.kinds.items() if kind == "field"]
     gains = gain, earlier_gain = placeholder((), float), placeholder((), float)
 
+    outside = Outside(domain, [term.region for term in terms.values()])
+    is_solid = domain.dimension == len(domain.coordinates) == len(hard_bounds(domain))
+    is_solid &= not any(domain.coordinates.values())
+
     def stand_in(name: str, scope: Scope) -> Array:
         scales = {each: domain.scales.get(each, (0, 1)) for each in names.needs[name]}
         z = [(scope.per_point(scope[n]) - centre) / half for n, (centre, half) in scales.items()]
@@ -41,9 +46,10 @@ def refuse_silent_faults(
         seen = np.column_stack([np.sin(np.pi * x) if n in domain.periods else x for n, x in pairs])
         frequencies = np.random.default_rng(fields.index(name)).uniform(1, 3, seen.shape[1])
         own = {n: x for n, x in scope.coordinates.items() if n in names.reached([name])}
-        return amplified_outside(
-            scope[LEVEL + name] + np.sin(seen @ frequencies), own, bounds, gain
-        )
+        value = scope[LEVEL + name] + np.sin(seen @ frequencies)
+        if is_solid and own.keys() == domain.coordinates.keys():
+            value = value * np.where(outside.node(*own.values()), gain, 1.0)
+        return amplified_outside(value, own, bounds, gain)
 
     def trial_of(name: str, nudge: float) -> TrialTrace | None:
         rng, region = np.random.default_rng(0), terms[name].region
