@@ -14,7 +14,7 @@ import minipinn as mp
 
 PACKAGE = Path(mp.__file__).parent
 ORDER = [
-    "spelling", "arguments", "errors", "files", "progress_line", "backend", "engine",
+    "spelling", "arguments", "context", "errors", "files", "progress_line", "backend", "engine",
     "nn", "optim", "storage", "regions", "screening", "plot", "tables", "figures", "pinn",
     "parallel", "diagnostics", "problems", "papers", "classroom", "cli",
 ]  # fmt: skip

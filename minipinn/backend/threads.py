@@ -13,6 +13,8 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from minipinn.context import setting
+
 THREADED_PARAMETERS = 20_000
 MAX_WAIT_SECONDS = 0.2  # at a time: on Windows before Python 3.14, Ctrl-C does not end a wait
 
@@ -49,12 +51,9 @@ def threads_for(parameters: int) -> Iterator[None]:
 
     Its threads slow a small network down, and badly so when the cores are shared.
     """
-    token = _cores.set(cores())
-    try:
-        with _blas().limit(limits=1 if parameters < THREADED_PARAMETERS else None):
-            yield
-    finally:
-        _cores.reset(token)
+    limit = 1 if parameters < THREADED_PARAMETERS else None
+    with setting(_cores, cores()), _blas().limit(limits=limit):
+        yield
 
 
 def in_waves(waves: Sequence[Sequence[Callable[[], Any]]]) -> None:

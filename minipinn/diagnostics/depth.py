@@ -10,8 +10,7 @@ from minipinn.diagnostics.points import as_points
 from minipinn.engine import grad, jit, sweeps, vmap
 from minipinn.engine.compiler.devices import to_device
 from minipinn.engine.graph import as_node
-from minipinn.engine.tree import Tree
-from minipinn.nn.layers import require_layer
+from minipinn.nn.layers import Params, require_layer
 
 
 def derivative_norms(
@@ -40,7 +39,7 @@ def derivative_norms(
     return np.array([norms(net_of_depth(depth)) for depth in depths])
 
 
-def layer_singular_values(net: Any, params: Tree, points: Any) -> list[np.ndarray]:
+def layer_singular_values(net: Any, params: Params, points: Any) -> list[np.ndarray]:
     """The singular values of each layer's Jacobian ∂hₗ/∂hₗ₋₁, largest first; shape (N, width).
 
     The layers are those of `net.hidden`. Before the first stand the points themselves, so it
@@ -56,7 +55,7 @@ def layer_singular_values(net: Any, params: Tree, points: Any) -> list[np.ndarra
         raise TypeError(f"{net!r:.40} has no `hidden` method to show its layers")
 
     @jit
-    def jacobians(params: Tree, point: Any) -> list[Any]:
+    def jacobians(params: Params, point: Any) -> list[Any]:
         layers = [point, *net.hidden(params, point)]
         found = []
         for before, after in pairwise(layers):

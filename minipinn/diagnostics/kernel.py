@@ -14,14 +14,15 @@ from minipinn.diagnostics.points import as_points
 from minipinn.engine import jit, vmap
 from minipinn.engine.compiler.devices import to_device
 from minipinn.engine.transforms import per_point_gradients
-from minipinn.engine.tree import Tree, ravel_pytree, tree_leaves
+from minipinn.engine.tree import ravel_pytree, tree_leaves
+from minipinn.nn.layers import Params
 from minipinn.regions.columns import chunks
 
 CHUNK_BYTES = 2**25
 MAX_BYTES = 2**31  # of all the gradients together, and of the kernel
 
 
-def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> np.ndarray:
+def tangent_kernel(f: Callable[[Params, Any], Any], params: Params, points: Any) -> np.ndarray:
     """Kᵢⱼ = ∇θ f(xᵢ) · ∇θ f(xⱼ), of shape (N, N).
 
     `f(params, points)` gives one number for each point: a network, or a residual built with `d`.
@@ -37,7 +38,7 @@ def tangent_kernel(f: Callable[[Tree, Any], Any], params: Tree, points: Any) -> 
     way_out = "use fewer points, such as a random subset"
     require_within(what, 8 * len(x) * max(size, len(x)), MAX_BYTES, way_out)
 
-    def value(params: Tree, point: Any) -> list[Any]:
+    def value(params: Params, point: Any) -> list[Any]:
         result = f(params, point)
         if np.size(result) != 1:
             raise ValueError(f"f must give one number for each point, not {np.size(result)}")

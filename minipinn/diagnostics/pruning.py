@@ -9,18 +9,19 @@ from minipinn.backend import backend_of
 from minipinn.diagnostics.collapse import basis
 from minipinn.diagnostics.points import as_points
 from minipinn.engine.compiler.devices import to_device
-from minipinn.engine.tree import Tree, tree_leaves, tree_map
+from minipinn.engine.tree import tree_leaves, tree_map
 from minipinn.nn import MLP, Dense
+from minipinn.nn.layers import Params
 
 
 class Pruned(NamedTuple):
     net: MLP
-    params: Tree
+    params: Params
     kept: list[list[int]]  # the neurons of each layer
     change: float  # ‖new output − old‖₂ / ‖old‖₂, on the points
 
 
-def prune(net: MLP, params: Tree, points: Any, tolerance: float = 1e-3) -> Pruned:
+def prune(net: MLP, params: Params, points: Any, tolerance: float = 1e-3) -> Pruned:
     """A narrower MLP that computes nearly the same function at `points`, shape (N, inputs).
 
     Each layer keeps as many neurons as it has singular values above `tolerance` times the
@@ -71,7 +72,7 @@ def _most_distinct(features: np.ndarray, count: int) -> list[int]:
     return sorted(chosen)
 
 
-def _refitted(kind: Dense, inputs: np.ndarray, targets: np.ndarray) -> Tree:
+def _refitted(kind: Dense, inputs: np.ndarray, targets: np.ndarray) -> Params:
     if not kind.bias:
         return {"w": np.linalg.lstsq(inputs, targets)[0]}
     both = np.linalg.lstsq(np.column_stack([inputs, np.ones(len(inputs))]), targets)[0]

@@ -68,7 +68,7 @@ def _compare(modes: list[str], ours: Any, estimate: Callable[[float], Any], size
     )
 
 
-def _evaluate(f: Any, x: Tree) -> Tree:
+def _evaluate(f: Any, x: Tree) -> Any:
     """f(x), traced so that f may call `d`."""
     with variables(tree_map(np.asarray, x)) as inputs:
         y = f(inputs)

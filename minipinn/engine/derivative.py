@@ -5,8 +5,7 @@ sweep gives all the first derivatives of a field, and forward sweeps over it giv
 ones: forward over reverse. Forward sweeps alone give the same numbers, at another cost.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from minipinn.arguments import require_within
 from minipinn.backend import Array
+from minipinn.context import setting
 from minipinn.engine import primitives as p
 from minipinn.engine import sweeps
 from minipinn.engine.families import ShapeError
@@ -31,14 +31,9 @@ _mode = ContextVar("derivative_mode", default=MODES[0])
 derivatives_taken = ContextVar[list[tuple[Node, Node, int]] | None]("derivatives", default=None)
 
 
-@contextmanager
-def derivative_mode(mode: str) -> Iterator[None]:
+def derivative_mode(mode: str) -> AbstractContextManager[None]:
     """Make `d` use one of `MODES` within the block."""
-    token = _mode.set(mode)
-    try:
-        yield
-    finally:
-        _mode.reset(token)
+    return setting(_mode, mode)
 
 
 class Direction:

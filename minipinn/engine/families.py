@@ -8,7 +8,7 @@ bilinear      states a transpose for each argument; forward mode is the product 
 
 import re
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from inspect import signature
 from operator import add
 from typing import Any
@@ -196,11 +196,9 @@ def add_masked(first: Masked, second: Masked) -> Masked:
     return unmask(a, a_mask) + unmask(b, b_mask), mask
 
 
+@lru_cache(maxsize=1024)
 def common_shape(name: str, *shapes: Shape) -> Shape:
     """The shape to which these broadcast."""
-    distinct = set(shapes) - {()}
-    if len(distinct) <= 1:
-        return distinct.pop() if distinct else ()
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:
@@ -224,6 +222,8 @@ def cast(x: Node, dtype: Any) -> Node:
 def promote(*values: Any) -> list[Node]:
     """The values as nodes of one floating dtype. Weak ones never widen the rest."""
     nodes = [as_node(value) for value in values]
+    if nodes[0].dtype.kind == "f" and len({node.dtype for node in nodes}) == 1:
+        return nodes
     strong = [node.dtype for node in nodes if not node.weak]
     floats = [node.dtype for node in nodes if node.dtype.kind == "f"]
     dtype = max(strong) if strong else min(floats, default=np.dtype(float))

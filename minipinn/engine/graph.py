@@ -13,9 +13,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from math import prod
+from operator import attrgetter
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -23,10 +24,12 @@ import numpy as np
 
 from minipinn.arguments import require_within
 from minipinn.backend import Array, Backend, Shape, backend_of, is_array
+from minipinn.context import setting
 from minipinn.engine.numpy.protocol import ActsLikeAnArray
 
 MAX_NODES = 1_000_000  # in one trace; ten times what a deep CoupledNet needs
 
+_is_weak = attrgetter("weak")
 _serials = itertools.count()
 _first_serial: ContextVar[int | None] = ContextVar("first_serial", default=None)  # of this trace
 _in_a_sweep = ContextVar("in_a_sweep", default=False)
@@ -62,7 +65,7 @@ class Node(ActsLikeAnArray):
         self.is_overwritten = False
         # A weak node takes the precision of the array that it meets, as a Python number does.
         # Scalar constants, Python's floats and integers are weak, and so is all made of them.
-        self.weak: bool = self.dtype.kind != "f" or all(arg.weak for arg in args)
+        self.weak: bool = self.dtype.kind != "f" or all(map(_is_weak, args))
 
     __hash__ = object.__hash__  # `==` compares elements, but dicts and sets go by identity
 
@@ -95,7 +98,9 @@ class Primitive:
     def node(self, *args: Node, **settings: Any) -> Node:
         """The one node for this operation on these arguments: asking twice gives the same one."""
         serials = [arg.serial for arg in args]
-        key = (self, *(sorted(serials) if self.commutes else serials), *sorted(settings.items()))
+        if self.commutes:
+            serials.sort()
+        key = (self, *serials, *sorted(settings.items())) if settings else (self, *serials)
         node = _existing.get(key)
         if node is None or node.is_overwritten:
             shape, dtype = self.shape(*args, **settings), self.dtype(*args, **settings)
@@ -143,30 +148,22 @@ CONSTANT = Primitive("constant")
 INPUT = Primitive("input")
 
 
-@contextmanager
-def counting_nodes() -> Iterator[None]:
+def counting_nodes() -> AbstractContextManager[None]:
     """The block is one trace, or part of one. A runaway loop in it is stopped before memory is."""
-    token = _first_serial.set(_first_serial.get() or next(_serials))
-    try:
-        yield
-    finally:
-        _first_serial.reset(token)
+    return setting(_first_serial, _first_serial.get() or next(_serials))
 
 
 @contextmanager
 def revisiting() -> Iterator[None]:
     """A sweep needs every node of a graph, even one that the user's code has since overwritten."""
-    token = _in_a_sweep.set(True)
-    try:
+    with setting(_in_a_sweep, True):
         yield
-    finally:
-        _in_a_sweep.reset(token)
 
 
 def _require_room(serial: int) -> None:
-    made = serial - (_first_serial.get() or serial)
     way_out = "replace a Python loop by operations on whole arrays or by vmap, or use fewer layers"
-    require_within("the operations in one graph", made, MAX_NODES, way_out)
+    if (made := serial - (_first_serial.get() or serial)) > MAX_NODES:
+        require_within("the operations in one graph", made, MAX_NODES, way_out)
 
 
 def as_node(value: Any) -> Node:
@@ -223,7 +220,7 @@ def real(value: Any) -> Array:
 
 
 def toposort(
-    outputs: Iterable[Node], follow: Callable[[Node], Sequence[Node]] = lambda node: node.args
+    outputs: Iterable[Node], follow: Callable[[Node], Sequence[Node]] = attrgetter("args")
 ) -> list[Node]:
     """Every node that the outputs need, each after its arguments: a topological order.
 
@@ -236,4 +233,4 @@ def toposort(
             if arg not in seen:
                 seen.add(arg)
                 stack.append(arg)
-    return sorted(seen, key=lambda node: node.serial)
+    return sorted(seen, key=attrgetter("serial"))

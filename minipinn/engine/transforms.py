@@ -26,11 +26,11 @@ Positions = int | Sequence[int]
 before_reverse = ContextVar[Function]("before_reverse", default=lambda outputs: outputs)
 
 
-def _rewritten(outputs: Tree) -> Tree:
+def _rewritten(outputs: Tree) -> Any:
     return before_reverse.get()(outputs)  # a closure that named the variable could not be pickled
 
 
-def jvp(f: Function, x: Tree, v: Tree) -> tuple[Tree, Tree]:
+def jvp(f: Function, x: Tree, v: Tree) -> tuple[Any, Any]:
     """(f(x), J v), by forward mode. `v` is shaped like `x`, and J v like f(x).
 
     >>> print(*jvp(lambda x: x**3, 2.0, 1.0))
@@ -41,7 +41,7 @@ def jvp(f: Function, x: Tree, v: Tree) -> tuple[Tree, Tree]:
     return finish((y, tree_unflatten(y, sweeps.forward(tree_leaves(y), seeds))))
 
 
-def vjp(f: Function, x: Tree, w: Tree) -> tuple[Tree, Tree]:
+def vjp(f: Function, x: Tree, w: Tree) -> tuple[Any, Any]:
     """(f(x), wᵀ J), by reverse mode. `w` is shaped like f(x), and wᵀ J like `x`.
 
     >>> vjp(np.cumsum, np.ones(3), np.ones(3))
@@ -110,7 +110,7 @@ def jacobian(f: Function, argnums: Positions = 0) -> Function:
     """
 
     @wraps(f)
-    def matrix(*args: Any, **options: Any) -> Tree:
+    def matrix(*args: Any, **options: Any) -> Any:
         inputs, y = _trace(f, args, options, argnums)
         xs, ys = tree_leaves(inputs), tree_leaves(y)
         if sum(x.size for x in xs) <= sum(output.size for output in ys):
@@ -145,7 +145,7 @@ def vmap(f: Function, in_axes: Any = 0) -> Function:
     """
 
     @wraps(f)
-    def mapped(*args: Any, **options: Any) -> Tree:
+    def mapped(*args: Any, **options: Any) -> Any:
         stacks: dict[Node, Node] = {}
 
         def one_case(leaf: Any, axis: int) -> Node:
@@ -189,7 +189,7 @@ def per_point_gradients(f: Function, params: Any, points: Any) -> list[Any]:
     return vmap(at_one_point)(points)
 
 
-def stop_gradient(x: Tree) -> Tree:
+def stop_gradient(x: Tree) -> Any:
     """`x` itself, but constant as far as every derivative is concerned.
 
     >>> print(grad(lambda x: x * stop_gradient(x))(3.0))
@@ -202,7 +202,7 @@ def stop_gradient(x: Tree) -> Tree:
 
 def _trace(
     f: Function, args: tuple[Any, ...], options: Tree, argnums: Positions, convert: bool = True
-) -> tuple[Tree, Tree]:
+) -> tuple[Any, Any]:
     """Call f on variables. Returns those for the chosen arguments, and the result."""
     chosen = [argnums] if isinstance(argnums, int) else list(argnums)
     if not all(-len(args) <= i < len(args) for i in chosen):
@@ -248,7 +248,7 @@ def _rows(y: Node, xs: list[Node]) -> list[Node]:
     return [s.reshape(y.shape + s.shape[1:]) for s in stacked]
 
 
-def _map_axes(f: Callable[[Any, int], Node], tree: Tree, axes: Any) -> Tree:
+def _map_axes(f: Callable[[Any, int], Node], tree: Tree, axes: Any) -> Any:
     """Apply f(leaf, axis), where `axes` may stop short of the leaves."""
     if axes is None:
         return tree

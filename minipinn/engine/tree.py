@@ -1,18 +1,20 @@
 """Pytrees: dicts, lists and tuples, nested to any depth, with arrays at their leaves."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from minipinn.backend import Array
+from minipinn.engine.graph import Node
 
-Tree: TypeAlias = Any  # of any structure
-Same = TypeVar("Same")  # a tree whose type is known, such as a TypedDict, and is kept
+# What may be given as a tree. A result whose structure rests on the caller's function is `Any`.
+Tree: TypeAlias = "Array | Node | float | Mapping[Any, Any] | Sequence[Tree] | None"
+Same = TypeVar("Same", bound=Tree)  # a tree whose type is known, such as a TypedDict, and is kept
 SEQUENCES = (list, tuple)
 
 
-def tree_map(f: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
+def tree_map(f: Callable[..., Any], tree: Tree, *others: Any) -> Any:
     """Apply `f` to each leaf, or to the matching leaves of several trees.
 
     >>> tree_map(lambda p, g: p - 0.5 * g, {"w": [1, 2], "b": 3}, {"w": [2, 2], "b": 4})

@@ -33,7 +33,7 @@ class Variable(Node):
 
 
 @contextmanager
-def variables(tree: Tree, differentiated: bool = False) -> Iterator[Tree]:
+def variables(tree: Tree, differentiated: bool = False) -> Iterator[Any]:
     """The tree with its numbers wrapped in variables, active for the length of the block.
 
     Where nothing is being differentiated, only arrays of floats and nodes are wrapped, for the
@@ -74,7 +74,7 @@ def is_active(node: Node) -> bool:
     return isinstance(node, Variable) and node.active
 
 
-def finish(tree: Tree) -> Tree:
+def finish(tree: Tree) -> Any:
     """A transform's result: arrays, or nodes if an enclosing transform is still tracing them."""
     outputs = [as_node(leaf) for leaf in tree_leaves(tree) if isinstance(leaf, Node)]
     if any(is_unknown(node) or is_active(node) for node in toposort(outputs)):

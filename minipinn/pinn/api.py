@@ -116,7 +116,8 @@ class Solver:
         self.state, rows = saved or (strategy.first_state(seed, self.validate), None)
         self.history = self.checkpoint.history = History(self.state, strategy.unscaled, rows)
         self.watch = Watch(self.options, self.history, bar, self.solution, self.state.step)
-        strategy.evaluator.graph(self.state.scales)  # so that a faulty definition costs no training
+        if self.options.model.problem.definitions:  # so that a faulty one costs no training
+            strategy.evaluator.graph(self.state.scales)
 
     def hooks(self, optimizer: Optimizer, deadline: float) -> list[Hook]:
         """What happens before each step, in order."""

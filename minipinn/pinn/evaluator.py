@@ -28,6 +28,7 @@ class Evaluator:
     def __init__(self, unscaled: Loss, net: Any) -> None:
         self.unscaled, self.net = unscaled, net
         self._made: dict[tuple[str, str], Any] = {}
+        self._latest: tuple[Scales | None, str] = None, ""  # scales, and their fingerprint
 
     def loss(self, scales: Scales) -> Loss:
         return self._once("loss", scales, lambda: self.unscaled.rescaled(scales))
@@ -39,7 +40,9 @@ class Evaluator:
         return self._once("graph", scales, lambda: ExportedGraph.of(self.loss(scales).model))
 
     def _once(self, kind: str, scales: Scales, make: Callable[[], Any]) -> Any:
-        if (key := (kind, fingerprint(scales))) not in self._made:
+        if scales is not self._latest[0]:
+            self._latest = scales, fingerprint(scales)
+        if (key := (kind, self._latest[1])) not in self._made:
             self._made[key] = make()
         return self._made[key]
 

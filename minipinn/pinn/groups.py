@@ -1,7 +1,8 @@
 """Conditions that share their collocation points, and the cheapest way to compute them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from minipinn.pinn.model import Model, Params
 from minipinn.pinn.problem import PROBE_POINTS, Term
 from minipinn.regions.columns import Columns, chunks, length, take
 
+MANY_ARRAYS = 100  # of parameters, in a deep network
 MAX_NTK_BYTES = 2**26  # of per-point gradients at a time
 Points = dict[str, Columns]  # for each group, under the name of its first condition
 Compiled = Callable[[Array, Columns], Array]
@@ -120,7 +122,22 @@ def make_groups(
 
 
 def _plan(group: Group, modes: tuple[str, ...]) -> None:
-    """Trace the group once in each mode of `d`. Keep the cheaper, and size its tiles."""
+    """Choose the cheaper mode of `d` for the group, and size its tiles."""
+    model = group.model
+    if len(tree_leaves(model.layout)) > MANY_ARRAYS and len(modes) > 1:
+        # A deep network is slow to trace, and the choice rests on the derivatives that are taken.
+        shallow = replace(group, model=Model.of(model.problem, None, model.dtype))
+        with suppress(Exception):  # a condition may need the real network's hidden layers
+            modes = (_cheapest(shallow, modes)[0],)
+    group.mode, nodes = _cheapest(group, modes)
+    arrays = [x for x in nodes if PROBE_POINTS in x.shape and not is_view(x)]
+    per_point = [x.size // PROBE_POINTS * x.dtype.itemsize for x in arrays] or [1]
+    group.room = group.backend.tile_rows(max(per_point), sum(per_point), group.allowance)
+    group.rows = group.room if group.is_squared else group.count
+
+
+def _cheapest(group: Group, modes: tuple[str, ...]) -> tuple[str, list[Node]]:
+    """Trace the group once in each mode. Returns the cheapest, and its operations."""
     model, graphs = group.model, dict[str, list[Node]]()
     for mode in modes:
         group.mode = mode
@@ -128,14 +145,10 @@ def _plan(group: Group, modes: tuple[str, ...]) -> None:
         points = model.stand_ins(group.region, PROBE_POINTS)
         residuals: Any = group.residuals(model.params(theta), points)
         inputs = {x: x for x in [theta, *points.values()]}
-        graphs[group.mode] = [x for x in toposort(simplify(residuals, inputs)) if x.args]
+        graphs[mode] = [x for x in toposort(simplify(residuals, inputs)) if x.args]
         if not any(x.op is p.derivative for x in toposort(residuals)):
             break
-    group.mode = min(graphs, key=lambda mode: sum(map(_cost, graphs[mode])))
-    arrays = [x for x in graphs[group.mode] if PROBE_POINTS in x.shape and not is_view(x)]
-    per_point = [x.size // PROBE_POINTS * x.dtype.itemsize for x in arrays] or [1]
-    group.room = group.backend.tile_rows(max(per_point), sum(per_point), group.allowance)
-    group.rows = group.room if group.is_squared else group.count
+    return min(graphs.items(), key=lambda item: sum(map(_cost, item[1])))
 
 
 def _cost(node: Node) -> float:

@@ -23,8 +23,9 @@ import numpy as np
 
 from minipinn.arguments import require_known
 from minipinn.backend import Array
-from minipinn.engine.tree import Tree, ravel_pytree, tree_map, unravel_pytree
+from minipinn.engine.tree import ravel_pytree, tree_map, unravel_pytree
 from minipinn.nn import MLP
+from minipinn.nn.layers import Params as LayerParams
 from minipinn.nn.layers import require_layer
 from minipinn.optim.base import as_floats
 from minipinn.pinn.problem import Formulas, Problem, Scope, constants, opened, stand_ins
@@ -38,7 +39,7 @@ DEFAULT_NET = MLP(width=20, depth=3)
 class Params(TypedDict):
     """θ as a pytree: nested dicts and lists of arrays."""
 
-    networks: dict[str, Tree]  # under the names of their fields, such as "u,v"
+    networks: dict[str, LayerParams]  # under the names of their fields, such as "u,v"
     unknowns: dict[str, Array]
 
 

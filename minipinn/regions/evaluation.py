@@ -25,7 +25,7 @@ def over_points(
     dtype: np.dtype,
     rows: int,
     gain: Any = None,
-) -> Tree:
+) -> Any:
     """f(columns), where f wants columns of shape (N, *shapes[name]), and the given ones broadcast.
 
     Traced arguments go through f at once. Arrays go `rows` at a time. With a `gain`, traced

@@ -36,9 +36,7 @@ class TrialTrace:
     derivatives: list[tuple[Node, Node, int]]  # the arguments of each `d`
     moved: list[tuple[Node, Node]]  # each result of `at`, and the coordinate that it moved
     defined: Collection[Node]  # all that the definitions compute
-    gains: tuple[
-        Node, Node
-    ]  # on a field outside its domain, and on an earlier solution outside its
+    gains: tuple[Node, Node]  # on a field, and on an earlier solution, outside its domain
 
     def __post_init__(self) -> None:
         self.fixed = dict.fromkeys(self.gains, 1.0)

@@ -11,6 +11,7 @@ class Schedules:
 
     def __init__(self) -> None:
         self._functions: dict[str, tuple[Callable[[int], float], float]] = {}  # with their ends
+        self._values: dict[str, list[float]] = {}  # so far, so that a save adds only new steps
 
     def text(self, key: str, setting: Any, end: float = np.inf) -> str:
         """The text of a number. A function is noted, to be compared over the steps up to `end`."""
@@ -20,8 +21,12 @@ class Schedules:
         return "a function of the step"
 
     def to_data(self, step: int) -> dict[str, Any]:
-        values = lambda f, end: np.array([f(n) for n in range(int(min(step, end)))], float)
-        return {k: {"steps": None, "values": values(*each)} for k, each in self._functions.items()}
+        data = {}
+        for key, (f, end) in self._functions.items():
+            values, count = self._values.setdefault(key, []), int(min(step, end))
+            values += [f(n) for n in range(len(values), count)]
+            data[key] = {"steps": None, "values": np.array(values[:count], float)}
+        return data
 
     def differences(self, saved: dict[str, Any], ignored: Collection[str]) -> list[str]:
         differing = []

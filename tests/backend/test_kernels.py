@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
+from minipinn.backend import backend_named
 from minipinn.backend.cuda_source import EXPRESSIONS, MOVES
 from minipinn.engine.graph import toposort
 from tests.backend import expressions
@@ -165,3 +166,8 @@ extern "C" __global__ void fused(
 def test_a_printed_program_shows_its_cuda_source():
     program = program_of(lambda x, b: np.tanh(x - b), np.ones((5, 3)), np.ones(3))
     assert str(program) == PRINTED
+
+
+def test_a_lone_negative_zero_keeps_its_sign_on_the_way_to_the_device():
+    backend = backend_named("gpu")
+    assert np.signbit(backend.fetch(backend.put(np.array(-0.0))))

@@ -8,7 +8,7 @@ from minipinn.engine.tree import Tree, tree_map
 
 
 @memory_errors_explained()
-def to_device(tree: Tree, device: str) -> Tree:
+def to_device(tree: Tree, device: str) -> Any:
     """The tree with its arrays on "gpu", as CuPy's, or on "cpu", as NumPy's.
 
     Transforms and optimisers compute wherever their arguments are, and leave the results there.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from functools import partial, update_wrapper
 from threading import Lock
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -15,24 +15,25 @@ from minipinn.engine.tree import Tree, structure, tree_leaves, tree_map
 from minipinn.engine.values import finish, is_active, is_unknown, variables
 
 PROGRAMS_KEPT = 16  # each holds its buffers, so a function that meets ever new shapes forgets
+Result = TypeVar("Result")
 
 
-class Compiled:
+class Compiled(Generic[Result]):
     """What `jit` returns. `print(f.program(*args))` shows the kernel calls for those arguments."""
 
-    def __init__(self, f: Callable[..., Any]) -> None:
+    def __init__(self, f: Callable[..., Result]) -> None:
         update_wrapper(self, f, updated=())
         self._function = f
         self._programs: dict[Hashable, tuple[Program, Tree]] = {}
         self._lock = Lock()
 
-    def __call__(self, *args: Any, **options: Any) -> Tree:
+    def __call__(self, *args: Any, **options: Any) -> Result:
         given = tree_leaves((args, options))
         inside_a_trace = any(isinstance(leaf, Node) for leaf in given)
         entry = None if inside_a_trace else self._compiled((args, options), given)
         if entry is None:  # the enclosing graph simply absorbs this one
             with variables((args, options)) as (args, options):
-                result = self._function(*args, **options)
+                result: Any = self._function(*args, **options)
             return finish(result)
         program, slots = entry
         outputs = iter(program(*filter(_is_traced, given)))
@@ -90,7 +91,7 @@ def _compile(
     return Program(inputs, outputs, backend), slots
 
 
-def jit(f: Callable[..., Any]) -> Compiled:
+def jit(f: Callable[..., Result]) -> Compiled[Result]:
     """`f`, compiled on its first call with each combination of shapes and dtypes.
 
     Numbers and arrays among the arguments are traced. Anything else (a flag, a name, a

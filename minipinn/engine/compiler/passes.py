@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from minipinn.backend import CPU, Backend
+from minipinn.context import setting
 from minipinn.engine import primitives as p
 from minipinn.engine.compiler.factoring import factor, multiplications
 from minipinn.engine.compiler.quick_tanh import with_quick_tanh
@@ -35,23 +36,17 @@ def rewrite_residuals(residuals: Sequence[Node], backend: Backend) -> list[Node]
 @contextmanager
 def rewriting(backend: Backend) -> Iterator[Callable[[Any], Any]]:
     """The block is the trace of one `jit`. It gets the function that rewrites a tree of results."""
-    rewrite = partial(_rewrite, backend)
-    token, wanted = before_reverse.set(rewrite), _is_wanted.set(_is_wanted.get())
-    try:
+    rewrite: Callable[..., Any] = partial(_rewrite, backend)
+    # `rewrite_residuals` may clear the second, which must not outlast this trace.
+    with setting(before_reverse, rewrite), setting(_is_wanted, _is_wanted.get()):
         yield rewrite
-    finally:
-        before_reverse.reset(token)
-        _is_wanted.reset(wanted)
 
 
 @contextmanager
 def as_written() -> Iterator[None]:
     """Within the block, `jit` leaves the rewrites out."""
-    token = _is_wanted.set(False)
-    try:
+    with setting(_is_wanted, False):
         yield
-    finally:
-        _is_wanted.reset(token)
 
 
 def _rewrite(backend: Backend, tree: Any) -> Any:

@@ -107,6 +107,8 @@ class Program:
 
     def _locate(self, node: Node) -> Array:
         """The array that holds a node. Views and constants get theirs when first wanted."""
+        if node in self.arrays:
+            return self.arrays[node]
         for x in toposort([node], follow=lambda x: () if x in self.arrays else x.args):
             if x in self.arrays:
                 continue

@@ -86,7 +86,7 @@ FUNCTIONS.update(
 def power(base: Any, exponent: Any) -> Node:
     """Small whole powers are products, which are fast, and smooth at any base."""
     x, n = promote(base, exponent)
-    if n.op is not CONSTANT or n.ndim or n.value not in (0.5, *range(-8, 9)):
+    if n.op is not CONSTANT or n.ndim or float(n.value) not in (0.5, *range(-8, 9)):
         return p.power(x, n)
     if n.value == 0.5:
         return p.sqrt(x)

@@ -88,9 +88,9 @@ class Resample:
 
     def _is_overfitted(self, state: TrainState, loss: Loss) -> bool:
         """Few points make quick steps, until the network starts to fit just those points."""
-        if self.every < MIN_STEPS_TO_OVERFIT:
-            return False
         weights = term_weights(state, loss) * [term.is_exact for term in loss.terms]
+        if self.every < MIN_STEPS_TO_OVERFIT or not weights.any():
+            return False
         val_loss = weights @ loss.losses(state.theta, self.validate.points)
         train_loss = weights @ loss.losses(state.theta, state.batch.points)
         return bool(val_loss > OVERFITTED * train_loss)

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from minipinn.arguments import call_by_name
 from minipinn.backend import Array
+from minipinn.context import setting
 from minipinn.engine import primitives as p
 from minipinn.engine.derivative import Direction, derivatives_taken
 from minipinn.engine.families import cast
@@ -100,12 +101,8 @@ def opened(coordinates: Shapes, columns: Mapping[str, Any], formulas: Formulas) 
     with variables({**columns, **absent}) as wrapped:
         scope = Scope(coordinates, wrapped, formulas)
         scope.absent = {node: name for name, node in absent.items()}
-        token, log = current.set(scope), derivatives_taken.set(scope.derivatives)
-        try:
+        with setting(current, scope), setting(derivatives_taken, scope.derivatives):
             yield scope
-        finally:
-            current.reset(token)
-            derivatives_taken.reset(log)
 
 
 def stand_ins(columns: Columns, count: int, dtype: DTypeLike) -> dict[str, Any]:

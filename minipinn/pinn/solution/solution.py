@@ -14,10 +14,11 @@ from minipinn.engine.compiler.passes import as_written
 from minipinn.engine.graph import Node, real, toposort
 from minipinn.engine.pointwise import mixing
 from minipinn.engine.primitives import Custom
-from minipinn.engine.tree import Tree, tree_leaves, tree_map
+from minipinn.engine.tree import tree_leaves, tree_map
 from minipinn.errors import warn
 from minipinn.figures import panels
 from minipinn.files import PathLike
+from minipinn.nn.layers import Params
 from minipinn.optim.base import Status
 from minipinn.pinn.assess.report import Report
 from minipinn.pinn.model import Scales
@@ -60,7 +61,7 @@ class Solution:
     It holds the parameters that did best in validation, or with keep="last", the last.
     """
 
-    params: dict[str, Tree]
+    params: dict[str, Params]
     unknowns: dict[str, Any]
     history: dict[str, Any]
     stop_reason: str
@@ -222,7 +223,7 @@ class Solution:
         return results
 
     @as_written()  # so that a stored solution always gives the same numbers
-    def _run(self, f: Any, given: dict[str, Any], needed: Iterable[str]) -> Tree:
+    def _run(self, f: Any, given: dict[str, Any], needed: Iterable[str]) -> Any:
         shapes = {name: node.shape[1:] for name, node in self._graph.inputs.items()}
         shapes |= {NORMAL + name: shape for name, shape in self._domain.coordinates.items()}
         strange = [name for name in given if name not in shapes]
@@ -237,7 +238,7 @@ class Solution:
         with threads_for(self._theta.size):
             return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows, gain)
 
-    def _run_graph(self, f: Any, given: dict[str, Any], needed: Iterable[str]) -> Tree:
+    def _run_graph(self, f: Any, given: dict[str, Any], needed: Iterable[str]) -> Any:
         try:
             return self._run(f, given, needed)
         except IndexError as error:  # it depends on the points, so `load` cannot foresee it
