@@ -48,6 +48,7 @@ def recorded(name):
 def measure(name, seed, **options):
     example = problems.get(name)
     began = perf_counter()
+    options |= {"estimate": False}  # all the time goes to training
     solution = example.solve(seed=seed, max_seconds=TRIALS[name].limit, progress=False, **options)
     seconds = round(perf_counter() - began)
     errors = {key: float(f"{error:.3g}") for key, error in solution.error(example.exact).items()}

@@ -139,7 +139,7 @@ def compare(run):
     problem = mp.Problem(task.problem.domain, {"u": list(inputs)}, conditions, definitions=inputs)
     options = run.options(task) | {"net": StartingFrom(net, ours), "dtype": "float64"}
     options["optimizer"] = replace(options["optimizer"], steps=STEPS)
-    solution = mp.solve(problem, **options, progress=False)
+    solution = mp.solve(problem, **options | {"estimate": False}, progress=False)
 
     optimiser, state = model.state.tx, model.state.tx.init(theirs)
     update = jax.jit(optimiser.update)

@@ -140,7 +140,9 @@ def burgers():
 
     problem, exact, _ = problems.get("burgers")
     options = {"derivatives": "forward-over-reverse", "progress": False, "callback": watch}
-    solution = mp.solve(problem, device="gpu", max_seconds=MAX_BURGERS_SECONDS, **options)
+    solution = mp.solve(
+        problem, device="gpu", max_seconds=MAX_BURGERS_SECONDS, estimate=False, **options
+    )
     error, steps = solution.error(exact)["u"], len(solution.history["step"])
     report({"relative error": error, "steps": steps, "stop": solution.stop_reason})
     if not error < 1e-3:

@@ -43,7 +43,9 @@ def second_step(problem, level, **options):
             log.clear()
 
         try:
-            mp.solve(problem, device="gpu", progress=False, callback=watch, **options)
+            mp.solve(
+                problem, device="gpu", progress=False, estimate=False, callback=watch, **options
+            )
         except Counted:
             return log
     raise RuntimeError("training ended before its second step")

@@ -37,7 +37,7 @@ def forty_steps(optimizer, parameters, folder):
 
 def least_squares(points, folder):
     options = {"net": mp.MLP(16, 2), "points": points, "scale": False, "progress": False}
-    return lambda: mp.solve(DECAY, optimizer=mp.LevenbergMarquardt(10), **options)
+    return lambda: mp.solve(DECAY, optimizer=mp.LevenbergMarquardt(10), estimate=False, **options)
 
 
 def kernel(points, folder):
@@ -67,7 +67,9 @@ def table(rows, folder):
 
 def saved(parameters, folder):
     net = mp.MLP(round(parameters**0.5), 2)
-    solution = mp.solve(DECAY, net=net, optimizer=mp.Adam(0), points=1, scale=False, progress=False)
+    solution = mp.solve(
+        DECAY, net=net, optimizer=mp.Adam(0), points=1, scale=False, estimate=False, progress=False
+    )
     solution.save(path := folder / f"{parameters}.npz")
     return lambda: mp.load(path)
 

@@ -61,7 +61,9 @@ def with_minipinn(clock, options):
 
     # The watch sets the limit. Having one at all keeps the default optimiser going.
     problem = clock.example.problem
-    solution = mp.solve(problem, max_seconds=1e9, callback=watch, progress=False, **options)
+    solution = mp.solve(
+        problem, max_seconds=1e9, callback=watch, progress=False, estimate=False, **options
+    )
     clock.note(lambda x, t: solution.predict(x=x, t=t)["u"])
 
 

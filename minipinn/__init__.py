@@ -28,6 +28,7 @@ from minipinn.nn import (
     Fourier,
     LayerNorm,
     ModifiedMLP,
+    Patches,
     Periodic,
     PirateNet,
     ResidualFourier,
@@ -43,7 +44,7 @@ from minipinn.optim import (
     LevenbergMarquardt,
     SSBroyden,
 )
-from minipinn.parallel import sweep
+from minipinn.parallel import solve_many, sweep
 from minipinn.pinn import (
     NTK,
     Causal,
@@ -61,7 +62,6 @@ from minipinn.pinn import (
     integral,
     load,
     solve,
-    solve_many,
     solve_windows,
 )
 from minipinn.regions import Ball, Box, Gaussian, Points, Polygon
@@ -92,6 +92,7 @@ __all__ = [
     "LevenbergMarquardt",
     "ModifiedMLP",
     "Observations",
+    "Patches",
     "Penalty",
     "Periodic",
     "PirateNet",

@@ -14,9 +14,9 @@ import minipinn as mp
 
 PACKAGE = Path(mp.__file__).parent
 ORDER = [
-    "spelling", "arguments", "context", "errors", "files", "progress_line", "backend", "engine",
-    "nn", "optim", "storage", "regions", "screening", "plot", "tables", "figures", "pinn",
-    "parallel", "diagnostics", "problems", "papers", "classroom", "cli",
+    "spelling", "arguments", "context", "errors", "files", "progress_line", "backend",
+    "engine", "nn", "optim", "storage", "regions", "screening", "estimate", "plot", "tables", "figures",
+    "pinn", "parallel", "diagnostics", "problems", "papers", "classroom", "cli",
 ]  # fmt: skip
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path

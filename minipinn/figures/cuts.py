@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.regions import Region
-from minipinn.regions.columns import Columns, length, real, take
+from minipinn.regions.columns import Columns, by_axis, length, real, take
 from minipinn.spelling import suggest
 
 TIMES = ("t", "time")
@@ -28,19 +28,6 @@ class NothingToDraw(ValueError):
 def short(value: float) -> str:
     """Four digits or so, and no exponent for the seconds in a few days."""
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
-
-
-def by_axis(columns: Mapping[str, Any]) -> Columns:
-    """Split each vector column into its components.
-
-    >>> by_axis({"x": np.array([[1, 2]]), "t": np.array([3])})
-    {'x[0]': array([1]), 'x[1]': array([2]), 't': array([3])}
-    """
-    split: Columns = {}
-    for name, column in columns.items():
-        parts = {f"{name}[{i}]": c for i, c in enumerate(column.T)} if column.ndim > 1 else None
-        split |= parts or {name: column}
-    return split
 
 
 class Space:

@@ -11,9 +11,9 @@ from minipinn import plot as drawing
 from minipinn.arguments import asked_names, call_by_name
 from minipinn.engine import sweeps
 from minipinn.engine.graph import Node, placeholder, toposort
-from minipinn.figures.cuts import TIMES, Cut, NothingToDraw, Space, by_axis, cuts, short
+from minipinn.figures.cuts import TIMES, Cut, NothingToDraw, Space, cuts, short
 from minipinn.plot import Curves, Map, Panel, Series
-from minipinn.regions.columns import Columns, length, take
+from minipinn.regions.columns import Columns, by_axis, length, take
 from minipinn.spelling import suggest
 from minipinn.tables import match_columns
 
@@ -65,15 +65,20 @@ class Figures:
         return [self._curves(n, self._cuts(n, SLICES, free=1)) for n in self._names(name)]
 
     def _error(self, name: str | None) -> list[Panel]:
-        names = [each for each in self._names(name, self.exact) if each in self.exact]
+        known = self.exact or self.graph.errors
+        names = [each for each in self._names(name, known) if each in known]
         if not names:
             example = f"{{{name or self._names(None)[0]!r}: function}}"
             raise NothingToDraw(f"a plot of the error needs exact values, as in exact={example}")
         panels = []
         for each in names:
             found = cuts(self._space(each), self.at, count=self.maps, table=self._table(each))
-            errors = [self._values(each, cut)[0] - self._true(each, cut) for cut in found]
-            panels += _panels(found, errors, f"{each} − exact", f"Error in {each}", misfit=True)
+            if self.exact:
+                errors = [self._values(each, cut)[0] - self._true(each, cut) for cut in found]
+            else:
+                errors = [self._values(f"error of {each}", cut)[0] for cut in found]
+            title = f"{'Error' if self.exact else 'Estimated error'} in {each}"
+            panels += _panels(found, errors, f"{each} − exact", title, misfit=True)
         return panels
 
     def _residual(self, name: str | None) -> list[Panel]:

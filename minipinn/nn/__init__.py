@@ -6,6 +6,7 @@ from minipinn.nn.fitted import FittedStart
 from minipinn.nn.gated import ModifiedMLP, PirateNet
 from minipinn.nn.layers import Dense, LayerNorm
 from minipinn.nn.mlp import MLP, ResNet
+from minipinn.nn.patches import Patches
 from minipinn.nn.similarity import similarity_loss
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Fourier",
     "LayerNorm",
     "ModifiedMLP",
+    "Patches",
     "Periodic",
     "PirateNet",
     "ResNet",

@@ -10,15 +10,14 @@ The rest serves those four:
 problem/    posing: conditions, observations, names, `at` and `integral`
 hooks/      what happens between two steps: resampling, weighting, validation and stopping
 auto/       what `solve` decides by itself: the scales, and when and how to try again
-assess/     the report on a trained solution
+assess/     the report on a trained solution, and its estimated error
 solution/   what `solve` returns
 io/         checkpoints, and `load`
 options, groups, causal, jacobian, random_features, evaluator      the details behind them
-batched, fitting, windows      `solve_many`, `fit` and `solve_windows`
+fitting, windows      `fit` and `solve_windows`
 """
 
 from minipinn.pinn.api import solve
-from minipinn.pinn.batched import solve_many
 from minipinn.pinn.causal import Causal
 from minipinn.pinn.fitting import fit
 from minipinn.pinn.hooks.sampling import Redraw
@@ -30,6 +29,6 @@ from minipinn.pinn.windows import solve_windows
 
 __all__ = [
     "NTK", "Causal", "Condition", "GradNorm", "Observations", "Penalty", "Problem", "Redraw",
-    "Solution", "SolutionWarning", "at", "fit", "hidden", "integral", "load", "solve", "solve_many",
+    "Solution", "SolutionWarning", "at", "fit", "hidden", "integral", "load", "solve",
     "solve_windows",
 ]  # fmt: skip

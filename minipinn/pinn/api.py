@@ -6,7 +6,7 @@ same loss on other points, which never train. The parameters that did best there
 
 If an attempt stalls while a residual is still large, or its scales prove far out, the strategy
 (auto/strategy.py) offers another from new parameters, up to four in all. A stop by the user or by
-the clock ends the run.
+the clock ends the run. Last of all, the error is estimated, and by default corrected (estimate/).
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +18,7 @@ from minipinn.backend import memory_errors_explained
 from minipinn.backend.threads import threads_for
 from minipinn.files import PathLike, locked
 from minipinn.optim.base import Optimizer, Status
+from minipinn.pinn.assess.error import with_estimate
 from minipinn.pinn.auto.strategy import GiveUp, Strategy
 from minipinn.pinn.hooks import sampling, stopping, validation, weighting
 from minipinn.pinn.hooks.history import History
@@ -46,6 +47,8 @@ def solve(
     scale: bool | str = True,
     auto: bool = True,
     keep: str = "best",
+    estimate: bool = True,
+    correct: bool | None = None,
     start: Solution | None = None,
     checkpoint: PathLike | None = None,
     callback: Callable[[Progress], Any] | None = None,
@@ -74,6 +77,8 @@ def solve(
                  points at a resampling if they are overfitted, and weight noisy data less. With
                  False, the other options are followed exactly
     keep         the parameters that did "best" on the validation points, or the "last"
+    estimate     whether to end by estimating the error, in about a fifth of `max_seconds` or 5 s
+    correct      whether to subtract that error; by default, unless `net` or `optimizer` is given
     start        an earlier solution, whose parameters to start from
     checkpoint   a file to save to as training goes, and to resume from if it exists
     callback     called after each step with a `Progress`; it may return True to stop
@@ -95,7 +100,7 @@ def solve(
     """
     options = Options(
         problem, net, optimizer, points, redraw, weighting, derivatives, scale, auto, keep, start,
-        callback, hooks, dtype, device, max_seconds,
+        callback, hooks, dtype, device, max_seconds, estimate, correct,
     )  # fmt: skip
     with threads_for(options.model.size), locked(checkpoint), closing(Bar(progress)) as bar:
         solver = Solver(Strategy(options), seed, checkpoint, bar)
@@ -184,10 +189,15 @@ class Solver:
             self.checkpoint.save()
 
     def finish(self) -> Solution:
-        """The solution, which also goes into the checkpoint."""
+        """The solution with its estimated error, which also goes into the checkpoint."""
         state = self.history.close(self.state, self.strategy.evaluator.loss)
         self.watch.show_last(state)
-        solution = self.solution(state)
+        solution, held_out = self.solution(state), self.validate.points
+        points = [state.batch.points or held_out, held_out]
+        try:
+            solution = with_estimate(solution, self.options, self.strategy.evaluator, points)
+        except KeyboardInterrupt:  # the training is not lost
+            solution = self.solution(state.stopped("interrupted by Ctrl-C", Status.INTERRUPTED))
         self.checkpoint.save(solution)
         return solution
 

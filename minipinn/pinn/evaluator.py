@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.engine.tree import tree_map
+from minipinn.estimate.result import ErrorEstimate
 from minipinn.optim.base import Status, Stop
 from minipinn.pinn.assess.jumps import jumps_at_the_boundary
 from minipinn.pinn.assess.report import Report, assess
@@ -69,9 +70,10 @@ class Evaluator:
             for name, table in term.measurements().items():
                 measurements.setdefault(name, []).append(table)
         status, reason = state.stop or Stop(Status.TRAINING, "still training")
+        unknowns = tree_map(lambda c: c if c.ndim else float(c), model.unknowns(params))
         return Solution(
             params=params["networks"],
-            unknowns=tree_map(lambda c: c if c.ndim else float(c), model.unknowns(params)),
+            unknowns=unknowns,
             history=history.as_dict(state.step),
             stop_reason=reason,
             status=status,
@@ -81,6 +83,9 @@ class Evaluator:
             _theta=theta,
             _scales=model.scales,
             _report=self.report(state, validate),
+            _estimate=ErrorEstimate.absent(
+                model.fields, unknowns, "training has not run to its end"
+            ),
             _points={label: _users_own(state.batch.points[g.label]) for label, g in groups.items()},
             _tables=[label for label, group in groups.items() if group.region._is_supplied],
             _interior=[name for name, term in terms.items() if term.region == problem.domain],

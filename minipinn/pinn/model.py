@@ -24,13 +24,14 @@ import numpy as np
 from minipinn.arguments import require_known
 from minipinn.backend import Array
 from minipinn.engine.tree import ravel_pytree, tree_map, unravel_pytree
+from minipinn.estimate.posed import Addition
 from minipinn.nn import MLP
 from minipinn.nn.layers import Params as LayerParams
 from minipinn.nn.layers import require_layer
 from minipinn.optim.base import as_floats
 from minipinn.pinn.problem import Formulas, Problem, Scope, constants, opened, stand_ins
 from minipinn.regions import Region
-from minipinn.regions.columns import Columns
+from minipinn.regions.columns import Columns, by_axis
 
 # Small, because a quasi-Newton optimiser gets more from steps than from parameters.
 DEFAULT_NET = MLP(width=20, depth=3)
@@ -72,6 +73,7 @@ class Model:
     fields: dict[str, Field]
     dtype: np.dtype
     scales: Scales
+    additions: Mapping[str, Addition] | None = None  # to the fields: the correction, after training
 
     @staticmethod
     def of(problem: Problem, net: Any, dtype: Any) -> "Model":
@@ -124,6 +126,9 @@ class Model:
             )
         offset, size = self.scales.offsets.get(name, 0.0), self.scales.sizes.get(name, 1.0)
         value = offset + size * outputs[:, field.outputs.index(name)]
+        if self.additions:
+            columns = by_axis({each: scope.per_point(scope[each]) for each in field.inputs})
+            value = value + self.additions[name](list(columns.values()))
         if ismethod(getattr(field.net, "hidden", None)):  # so that `mp.hidden(u)` finds u's layers
             scope.hidden[value] = lambda: list(field.net.hidden(net_params, inputs))
         return value

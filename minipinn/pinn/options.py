@@ -15,6 +15,7 @@ from minipinn.arguments import (
 )
 from minipinn.backend import backend_named
 from minipinn.engine.derivative import MODES
+from minipinn.nn.patches import MAX_INPUTS
 from minipinn.optim import LBFGS, Adam, SSBroyden
 from minipinn.optim.base import Optimizer
 from minipinn.optim.custom import as_optimizer
@@ -38,6 +39,7 @@ class Options:
         redraw: Redraw | None, weighting: Any, derivatives: str, scale: bool | str, auto: bool,
         keep: str, start: Solution | None, callback: Callable[..., Any] | None,
         hooks: Sequence[Hook], dtype: Any, device: str, max_seconds: float | None,
+        estimate: bool, correct: bool | None,
     ) -> None:  # fmt: skip
         self.started = monotonic()
         if not isinstance(problem, Problem):
@@ -52,7 +54,8 @@ class Options:
         require_kind("redraw", redraw or None, Redraw, "Redraw(every=250)")
         require_kind("start", start, Solution, "an earlier solution, or load(path)")
         require_kind("callback", callback, Callable, "a function of one argument")
-        require_kind("auto", auto, bool | np.bool_, "True or False")
+        for name, flag in {"auto": auto, "estimate": estimate, "correct": correct}.items():
+            require_kind(name, flag, bool | np.bool_, "True or False")
         for hook in as_list(hooks):
             require_kind("each hook", hook, Callable, "a function of the state and the loss")
         problem._refuse_silent_faults()
@@ -64,13 +67,31 @@ class Options:
         self.redraw, self.keep_last, self.start = redraw or None, keep == "last", start
         self.callback, self.hooks = callback, as_list(hooks)
         self.max_seconds = np.inf if max_seconds is None else max_seconds
-        self.deadline = self.started + self.max_seconds
         self.net = start._net if start and net is None else net
         self.model = Model.of(problem, self.net, dtype)
+        self.correct = (self.net is None and optimizer is None) if correct is None else correct
+        self.why_no_estimate = (
+            _why_no_estimate(problem) if estimate or correct else "estimate=False"
+        )
+        self.estimate_seconds = min(self.max_seconds / 5, 30) if self.max_seconds < np.inf else 5
+        self.end = (
+            self.started + self.max_seconds
+        )  # of it all, where `deadline` is that of training
+        self.deadline = self.end - (0 if self.why_no_estimate else self.estimate_seconds)
         self.optimizers = _optimizers(optimizer, self.model, max_seconds is not None)
         # Adam would only disturb a θ that is near a solution. But a user's own optimisers all run.
         self.stage_near_a_solution = 1 if optimizer is None else 0
         warn_if_unresolved(problem.domain, self.model.dtype)
+
+
+def _why_no_estimate(problem: Problem) -> str | None:
+    if not any(term.is_exact for term in problem._terms.values()):
+        return "there is no equation to test the solution against"
+    if not all(term.is_squared for term in problem._terms.values()):
+        return "a Penalty is not an equation that can be linearised"
+    if (count := problem.domain.dimension) > MAX_INPUTS:
+        return f"patches cover at most {MAX_INPUTS} coordinates, and this has {count}"
+    return None
 
 
 def _weightings(problem: Problem, weighting: Any) -> tuple[Causal | None, Balancing | None]:

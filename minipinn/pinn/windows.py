@@ -50,7 +50,8 @@ def solve_windows(
             seconds = 0.0
         elif limit is not None:
             seconds = costs[number] / sum(costs[number:]) * max(0.0, limit - (monotonic() - began))
-        shared: dict[str, Any] = {"max_seconds": seconds, "checkpoint": files[number]} | options
+        shared: dict[str, Any] = {"max_seconds": seconds, "checkpoint": files[number]}
+        shared |= {"estimate": False} | options  # it would miss the error of the earlier windows
         shared |= {"start": earlier} if earlier else {}
         solutions.append(solve(problem, **shared | own))
         if limit is None and solutions[-1].status is Status.OUT_OF_TIME:

@@ -1,6 +1,6 @@
 """A batch of points is a dict of columns. These functions check and rearrange such batches."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -85,6 +85,23 @@ def pick(points: Columns, names: Iterable[str]) -> Columns:
         return {name: points[name] for name in names}
     except KeyError as missing:
         raise ValueError(f"the points lack the coordinate {missing}") from None
+
+
+def by_axis(columns: Mapping[str, Any]) -> Columns:
+    """Split each vector column into its components.
+
+    >>> by_axis({"x": np.array([[1, 2]]), "t": np.array([3])})
+    {'x[0]': array([1]), 'x[1]': array([2]), 't': array([3])}
+    """
+    axes: Columns = {}
+    for name, column in columns.items():
+        parts = {f"{name}[{i}]": c for i, c in enumerate(column.T)} if column.ndim > 1 else None
+        axes |= parts or {name: column}
+    return axes
+
+
+def joined(batches: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
 def stack(points: Columns, names: Iterable[str]) -> np.ndarray:

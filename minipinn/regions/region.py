@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.arguments import require_whole, require_within
-from minipinn.regions.columns import NORMAL, Columns, align, length, real, take
+from minipinn.regions.columns import NORMAL, Columns, align, joined, length, real, take
 from minipinn.regions.extents import Extent, neighbours, small_steps
 from minipinn.regions.sequences import unit_cube
 from minipinn.spelling import suggest
@@ -152,7 +152,7 @@ class Region:
             rejected = 0 if keep.any() else rejected + batch
             if rejected >= PATIENCE:
                 raise ValueError(f"{self} is empty, or too thin for {rejected:,} tries to hit it")
-        return {name: np.concatenate([batch[name] for batch in batches]) for name in points}
+        return joined(batches)
 
     def _sample_finite(self, count: int, rng: np.random.Generator) -> Columns:
         if not self.size:

@@ -166,7 +166,7 @@ def import_graph(data: dict[str, Any], custom: Mapping[str, p.Custom]) -> dict[s
     is_node = lambda n: type(n) is int and 0 <= n < len(nodes)
     is_row = lambda n: is_node(n) and nodes[n].shape[:1] == (1,)
     schema = {"theta": is_node, "inputs": {str: is_row}, "values": {str: is_row}}
-    schema |= {"conditions": {str: [is_row]}, "hidden": {str: [is_node]}}
+    schema |= {"conditions": {str: [is_row]}, "hidden": {str: [is_node]}, "errors": {str: is_row}}
     require_schema(data, schema, "graph")
     named = [data["theta"], *data["inputs"].values()]
     if sorted(named) != [number for number, node in enumerate(nodes) if node.op is INPUT]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.storage.schema import require_schema
+from minipinn.storage.schema import is_numbers, require_schema
 
 VERSION = 2
 
@@ -50,15 +50,26 @@ def _status(reason: str) -> str:
 def _solution(old: Any) -> dict[str, Any]:
     schema = {"stop_reason": str, "report": {"fresh": dict}, "points": {str: dict}}
     schema |= {"formulas": {"conditions": dict}, "measurements": dict}
+    schema |= {"fields": [str], "unknowns": {str: is_numbers}}
     require_schema(old, schema, "solution")
-    graph, report = {"hidden": {}, "primitives": {}} | old.pop("formulas"), old["report"]
+    graph, report = (
+        {"hidden": {}, "errors": {}, "primitives": {}} | old.pop("formulas"),
+        old["report"],
+    )
     report["validation"] = report.pop("fresh")
     # Which points came from the user's tables was not recorded, so assume that any may have.
     tables = [
         label for label in old["points"] if old["measurements"] or label not in graph["conditions"]
     ]
     new = {"asked": [], "graph": graph, "status": _status(old["stop_reason"]), "tables": tables}
-    return new | {"domain_sample": None} | old
+    estimate = {
+        "errors": dict.fromkeys(old["fields"], np.nan),
+        "uncertainty": {name: np.nan * value for name, value in old["unknowns"].items()},
+        "at_least": [],
+        "notes": ["There is no estimate, because this was solved by an earlier version."],
+        "warnings": [],
+    }
+    return new | {"domain_sample": None, "estimate": estimate} | old
 
 
 def _training(old: dict[str, Any], scales: dict[str, Any]) -> dict[str, Any]:

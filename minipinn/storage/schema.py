@@ -90,6 +90,13 @@ SAVED_SOLUTION = {
         "warnings": [str],
         "networks": {str: str},
     },
+    "estimate": {
+        "errors": {str: is_number},
+        "uncertainty": {str: is_numbers},
+        "at_least": [str],
+        "notes": [str],
+        "warnings": [str],
+    },
     "points": {str: {str: np.ndarray}},
     "tables": [str],
     "interior": [str],
@@ -111,3 +118,5 @@ def require_agreement(solution: dict[str, Any], graph: dict[str, Any], coordinat
         raise ValueError("its domain does not fit its graph")
     if report["training"].keys() != report["validation"].keys():
         raise ValueError("its report lacks a residual")
+    if solution["estimate"]["uncertainty"].keys() != solution["unknowns"].keys():
+        raise ValueError("its estimate lacks an unknown")

@@ -129,6 +129,7 @@ REARRANGEMENTS = _lines("""
     np.array_split(vector, 3); np.flip(cube); np.flip(matrix, -1); np.diff(matrix)
     np.diff(square, 2, axis=0); np.diagonal(matrix); cube.diagonal(); np.take(matrix, [5, -1, 5])
     np.take(cube, [[0, 2], [2, 2]], axis=-2); matrix.take(1, axis=1); list(matrix)
+    np.take_along_axis(matrix[:1], np.array([[1, -1], [0, 0]]), axis=1)
 """)
 
 INDEXING = _lines("""

@@ -77,6 +77,15 @@ def take(a: Any, indices: Any, axis: int | None = None) -> Node:
     return p.reshape_to(y, x.shape[:axis] + index.shape + x.shape[axis + 1 :])
 
 
+@stands_in("take_along_axis")
+def take_along_axis(arr: Any, indices: Any, axis: int = -1) -> Node:
+    x, axis = as_node(arr), normalize_axis_index(axis, np.ndim(arr))
+    index = _index(indices, x.shape[axis])
+    if index.ndim != x.ndim:
+        raise ValueError("np.take_along_axis needs an index with as many axes as the array")
+    return p.take.node(x, index, axis=axis - x.ndim)
+
+
 def _index(indices: Any, length: int) -> Node:
     """Whole numbers as a node. Traced ones may have become floats, like all traced arithmetic."""
     if isinstance(indices, Node):

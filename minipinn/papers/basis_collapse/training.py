@@ -77,6 +77,7 @@ class Fits(Run):
                 redraw=None,
                 scale="range" if self.scaled and self.loss == "mse" else False,
                 auto=False,
+                estimate=False,
                 keep="last",
                 dtype="float32",
                 device=place.device,

@@ -96,6 +96,7 @@ class Recipe(Run):
             "weighting": weighting,
             "scale": False,
             "auto": False,
+            "estimate": False,
             "keep": "last",
             "dtype": "float32",
             "seed": self.seed,

@@ -20,6 +20,7 @@ from minipinn.papers.coupled_net.posing import (
 )
 from minipinn.papers.coupled_net.recipe import Recipe
 from minipinn.papers.runs import Result, Workplace, has_diverged, uninterrupted
+from minipinn.regions.columns import joined
 from minipinn.storage import archive
 
 CURVE_POINTS = 100  # of a loss curve
@@ -57,7 +58,7 @@ class Training(Recipe):
         )
         last = uninterrupted(solutions[-1])
         predictions = list(map(_predicted, solutions, references))
-        whole, predicted = _joined(references), _joined(predictions)
+        whole, predicted = joined(references), joined(predictions)
         whole["t"] += (
             FRAME * FRAMES_IN_A_WINDOW * np.arange(windows).repeat(len(references[0]["t"]))
         )
@@ -142,10 +143,6 @@ class Training(Recipe):
 def _predicted(solution: mp.Solution, exact: Columns) -> Columns:
     values = solution.predict(**{name: c for name, c in exact.items() if name in ("x", "y", "t")})
     return {name: values[name] for name in ("u", "v") if name in exact}
-
-
-def _joined(parts: list[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _read_looks(path: Path) -> dict[int, Result]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minipinn.engine.tree import tree_leaves
+from minipinn.estimate.result import ErrorEstimate
 from minipinn.pinn.model import Scales
 from minipinn.pinn.random_features import FEATURES, RandomFeatures, coupled_sizes, rms
 from minipinn.regions.columns import Columns
@@ -28,13 +29,18 @@ class Report(NamedTuple):
     warnings: list[str]
     networks: dict[str, str]
 
-    def text(self, heading: str, unknowns: dict[str, Any], scales: Scales) -> str:
+    def text(
+        self, heading: str, unknowns: dict[str, Any], scales: Scales, error: ErrorEstimate
+    ) -> str:
         width = max(map(len, ["condition", *self.validation]))
-        lines = [heading, f"  {'condition':{width}}   training validation   relative"]
+        lines = [heading, *(f"  {line}" for line in error.lines())]
+        lines.append(f"  {'condition':{width}}   training validation   relative")
         for name, validation in self.validation.items():
             relative = f"{self.relative[name]:11.1e}" if name in self.relative else "    penalty"
             lines.append(f"  {name:{width}}{self.training[name]:11.1e}{validation:11.1e}{relative}")
-        lines += [f"  {name} = {_number(value, 6)}" for name, value in unknowns.items()]
+        for name, value in unknowns.items():
+            bar = "" if np.isnan(e := error.uncertainty[name]).all() else f" ± {_number(e, 2)}"
+            lines.append(f"  {name} = {_number(value, 6)}{bar}")
         lines += [f"  network for {label}: {net}" for label, net in self.networks.items()]
         if scales.sizes:
             sizes = [
@@ -44,7 +50,9 @@ class Report(NamedTuple):
             ]
             divisors = [f"{name} / {_number(m, 3)}" for name, m in scales.residuals.items()]
             lines.append(f"  scaling: {', '.join(sizes + divisors)}")
-        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+        return "\n".join(
+            lines + [f"Warning: {warning}" for warning in self.warnings + error.warnings]
+        )
 
 
 def _number(value: Any, digits: int) -> str:
@@ -54,7 +62,7 @@ def _number(value: Any, digits: int) -> str:
 
 def assess(
     features: RandomFeatures, names: list[str], theta: np.ndarray, losses: Losses, latest: Losses,
-    jumps: set[str],
+    jumps: set[str], may_be_trivial: bool = True,
 ) -> Report:  # fmt: skip
     """Judge θ from its losses. Those of the latest parameters may say why it is no better."""
     training, validation = losses
@@ -83,7 +91,8 @@ def assess(
 
     overfitted_later = {n for n, a, b in zip(names, *latest, strict=True) if b > OVERFIT**2 * a}
     _warn_of_residuals(report, features, overfitted_later, jumps)
-    _warn_of_triviality(report, features, theta, expected)
+    if may_be_trivial:
+        _warn_of_triviality(report, features, theta, expected)
     if len(features.terms) == len(model.problem.conditions):  # a penalty could use any unknown
         for name, column in zip(features.blocks, sensitivities.T, strict=True):
             if name in model.problem.unknowns and not column.any():

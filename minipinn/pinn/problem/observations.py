@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import require_positive
+from minipinn.arguments import require_known, require_positive
 from minipinn.backend import Array
+from minipinn.engine.tree import tree_leaves
 from minipinn.pinn.problem.scope import Scope
 from minipinn.pinn.problem.terms import Term, Weight, require_weight
 from minipinn.regions import Points, Region
@@ -21,7 +22,9 @@ class Observations:
 
     NaN marks a gap. Each observed column adds weight · mean((predicted − measured)²), over the
     cells that it has. Other columns are ignored, and so are rows with a gap in a coordinate.
-    A share `holdout` of the rows is kept from training, to validate it.
+    A share `holdout` of the rows is kept from training, to validate it. `sigma` is the standard
+    deviation of the noise, for all columns or in a dict by name. It serves the error bars, which
+    otherwise take the noise from the misfit.
 
     >>> import minipinn as mp
     >>> sensors = mp.Observations({"t": [0, 1, 2], "u": [1.0, np.nan, 0.1]}, weight=10)
@@ -31,6 +34,7 @@ class Observations:
     weight: Weight = 1.0
     _: KW_ONLY
     holdout: float = 0.0
+    sigma: float | Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
         if not hasattr(self.columns, "keys"):
@@ -40,6 +44,8 @@ class Observations:
             )
         require_weight(self.weight)
         require_positive("holdout", self.holdout, or_zero=True)
+        for sigma in tree_leaves(self.sigma):
+            require_positive("sigma", sigma)
         if self.holdout >= 1:
             raise ValueError(f"holdout is a share of the rows, below 1, not {self.holdout!r}")
 
@@ -54,6 +60,7 @@ class Measured(Term):
 
     observed: tuple[str, ...] = ()
     held_out: Region | None = None
+    sigmas: tuple[float | None, ...] = ()  # of what is observed
 
     is_measured = True
 
@@ -71,7 +78,16 @@ class Measured(Term):
 
         held = held_out_rows(table, usable, data.holdout)
         held_out = points(held) if held.any() else None
-        return cls(points(usable & ~held), np.subtract, data.weight, observed, held_out)
+        given = (
+            data.sigma if isinstance(data.sigma, Mapping) else dict.fromkeys(observed, data.sigma)
+        )
+        require_known("sigma: nothing observed is called", given, observed)
+        sigmas = tuple(map(given.get, observed))
+        return cls(points(usable & ~held), np.subtract, data.weight, observed, held_out, sigmas)
+
+    def noise(self, points: Columns) -> list[np.ndarray | None]:
+        pairs = zip(self.observed, self.sigmas, strict=True)
+        return [sigma * points[f"{name} factor"] if sigma else None for name, sigma in pairs]
 
     def asks(self) -> list[str]:
         return list(self.observed)

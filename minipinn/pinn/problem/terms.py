@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
+
 from minipinn.arguments import asked_names, require_positive
 from minipinn.backend import Array
 from minipinn.engine.families import ShapeError, cast
@@ -57,6 +59,10 @@ class Term:
     def measurements(self) -> dict[str, Columns]:
         """For each measured name, its values and their coordinates."""
         return {}
+
+    def noise(self, points: Columns) -> list[np.ndarray | None]:
+        """The standard deviation of each component at these points, where the user gave it."""
+        return []
 
     def loss(self, residual: Array) -> Array:
         """What one component of the residual costs at each point."""

@@ -5,7 +5,7 @@ differentiate, to stand inside another problem's condition, and to be saved.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class ExportedGraph:
     values: dict[str, Node]  # fields and definitions
     conditions: dict[str, list[Node]]  # residuals, in the user's units
     hidden: dict[str, list[Node]]  # the layers behind each field
+    errors: dict[str, Node]  # the estimated error of some values, at the point
 
     @classmethod
     def of(cls, model: Model) -> "ExportedGraph":
@@ -46,7 +47,16 @@ class ExportedGraph:
                     inputs = inputs | {key: c for key, c in columns.items() if key not in inputs}
                     with model.scope(params, {key: inputs[key] for key in columns}) as scope:
                         conditions[name] = term.residuals(name, scope)
-        return cls(theta, inputs, values, conditions, layers)
+        return cls(theta, inputs, values, conditions, layers, {})
+
+    def with_errors(self, reference: Model, shift: np.ndarray, names: list[str]) -> "ExportedGraph":
+        """The errors are differences from a better model, whose θ is this one's plus the shift."""
+        params: Any = reference.params(self.theta + shift)
+        inputs: Any = {name: self.inputs[name] for name in reference.problem.domain.coordinates}
+        with derivative_mode("forward"), reference.scope(params, inputs) as scope:
+            known = [name for name in names if name in self.values]
+            errors = {name: self.values[name] - scope.per_point(scope[name]) for name in known}
+        return replace(self, errors=errors)
 
     def needs(self, outputs: Iterable[Node]) -> list[str]:
         """The columns on which these outputs depend."""

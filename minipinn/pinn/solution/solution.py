@@ -16,6 +16,7 @@ from minipinn.engine.pointwise import mixing
 from minipinn.engine.primitives import Custom
 from minipinn.engine.tree import tree_leaves, tree_map
 from minipinn.errors import warn
+from minipinn.estimate.result import ErrorEstimate
 from minipinn.figures import panels
 from minipinn.files import PathLike
 from minipinn.nn.layers import Params
@@ -51,12 +52,13 @@ class SolutionWarning(UserWarning, RuntimeWarning):
 class Solution:
     """A trained answer. Print it to see how far it can be trusted.
 
-    params        each network's parameters, under the names of its fields
-    unknowns      the learnt constants
-    history       "step"; "loss", by condition, scaled but unweighted; "unknowns", by name
-    stop_reason   why training stopped, in words
-    status        the same as one word, such as "converged", for a program to test
-    warnings      what looks wrong, if anything
+    estimated_error   of each field, as `error` would measure it; NaN if there is no estimate
+    params            each network's parameters, under the names of its fields
+    unknowns          the learnt constants, whose standard errors are in `uncertainty`
+    history           "step"; "loss", by condition, scaled but unweighted; "unknowns", by name
+    stop_reason       why training stopped, in words
+    status            the same as one word, such as "converged", for a program to test
+    warnings          what looks wrong, if anything
 
     It holds the parameters that did best in validation, or with keep="last", the last.
     """
@@ -72,6 +74,7 @@ class Solution:
     _theta: np.ndarray
     _scales: Scales
     _report: Report
+    _estimate: ErrorEstimate
     _points: dict[str, Columns]  # the last collocation points, by condition
     _tables: list[str]  # those of them that are rows of the user's data
     _interior: list[str]  # the conditions that hold on the whole domain
@@ -82,17 +85,18 @@ class Solution:
     _is_domain_known: bool = True  # false if a file left out the table that the domain was
 
     def __post_init__(self) -> None:
+        self.estimated_error, self.uncertainty = self._estimate.errors, self._estimate.uncertainty
         self._predict = jit(partial(_values, self._graph, self._theta))
 
     @property
     def warnings(self) -> list[str]:
         failed = [f"training stopped: {self.stop_reason}."] * (self.status is Status.NOT_FINITE)
-        return failed + self._report.warnings
+        return failed + self._report.warnings + self._estimate.warnings
 
     def __repr__(self) -> str:
         fields, steps = ", ".join(self._fields), len(self.history["step"])
         heading = f"Solution for {fields} after {steps:,} steps ({self.stop_reason})"
-        return self._report.text(heading, self.unknowns, self._scales)
+        return self._report.text(heading, self.unknowns, self._scales, self._estimate)
 
     def predict(self, /, **coordinates: Any) -> dict[str, np.ndarray]:
         """The fields and definitions at these points, by name. The arguments broadcast.
@@ -117,12 +121,14 @@ class Solution:
         """A function of the problem's names, such as `lambda u, x: d(u, x)`, at these points.
 
         The name of a condition gives its residual, in the user's units; a system gives a tuple.
+        "error of u" gives the estimate of u − exact.
         A boundary's normal travels with its sample: `evaluate("flux", **edge.sample(100))`.
         """
         graph = self._graph
         if callable(expression):
             return self._evaluate_function(expression, coordinates)
         outputs = {name: [node] for name, node in graph.values.items()} | graph.conditions
+        outputs |= {f"error of {name}": [node] for name, node in graph.errors.items()}
         require_known("no formula for", [expression], outputs)
         chosen = outputs[expression]
         f = jit(lambda columns: graph.on(chosen, self._theta, columns))
@@ -153,7 +159,7 @@ class Solution:
 
         kind    "solution", "slices", "error", "residual", "points", "losses" or "unknowns"
         name    which field, definition, condition or unknown; by default all the usual ones
-        exact   as for `error`; needed for "error", and drawn beside curves
+        exact   as for `error`; drawn beside curves. Without it, "error" shows the estimate
         at      coordinates to hold fixed, such as {"t": 0.5}
         ax      axes to draw on, or one for each panel
         """
@@ -271,6 +277,7 @@ class Solution:
             "graph": self._graph.to_data(),
             "scales": self._scales._asdict(),
             "report": self._report._asdict(),
+            "estimate": self._estimate._asdict(),
             "points": {k: c for k, c in self._points.items() if data or k not in self._tables},
             "measurements": self._measurements if data else {},
             "rows": self._rows,
@@ -291,6 +298,7 @@ def from_data(data: dict[str, Any], primitives: Mapping[str, Custom], net: Any =
         _graph=ExportedGraph.from_data(data["graph"], primitives),
         _scales=Scales(*[data["scales"][name] for name in Scales._fields]),
         _report=Report(*[data["report"][name] for name in Report._fields]),
+        _estimate=ErrorEstimate(*[data["estimate"][name] for name in ErrorEstimate._fields]),
         _rows=min(max(data["rows"], 1), 4096),
         _net=net,
         _is_domain_known=sample is None or bool(sample),

@@ -1,0 +1,18 @@
+"""The error of a trained solution, estimated with no reference, and the correction that it gives.
+
+If u has the residual r, then the δ that solves the linearised problem J δ = −r is its error, to
+first order. This is a Gauss–Newton step, and we take it on patches (nn/patches.py), where J is
+sparse. Repeating it on finer patches shows how far δ itself can be trusted. Read in this order:
+
+posed           what is needed of the problem
+grid            the patches, their refinement, and a correction on them
+points          the collocation points that go with the patches
+linearisation   r and J, for any traced condition
+system          the same for all the conditions
+weights, step   one step, with the unknowns and the noise of any measurements
+freedom         changes that no condition notices, which mean that the solution is not unique
+refinement      where the patches are too coarse
+iteration       the loop
+verdict         which of its results can be backed
+result          the estimate, in numbers and in words
+"""

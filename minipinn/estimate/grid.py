@@ -1,0 +1,146 @@
+"""The patches, a correction on them, and how they are refined."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import accumulate
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minipinn.backend import Array
+from minipinn.engine import d, jit
+from minipinn.engine.compiler.passes import as_written
+from minipinn.engine.derivative import derivative_mode
+from minipinn.nn.patches import Axis, b_splines, positions, products, spline
+from minipinn.regions.columns import chunks
+
+Orders = tuple[int, ...]  # of a derivative, along each input of a field
+
+LEVEL_COLUMNS = 48  # at least, in a level of the factorisation, or Python's overhead would dominate
+MAX_PATCHES = 1000  # along an axis; with more, rounding spoils their derivatives
+MAX_SPLIT = 8  # of a patch, in one refinement
+MAX_GRADING = 1.6  # the ratio of the widths of two neighbours
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Every field has a spline. Their coefficients, end to end, are the columns of J."""
+
+    axes: dict[str, Axis]  # by the name of a column, such as "t" or "x[0]"
+    inputs: dict[str, list[str]]  # the axes of each field
+    sizes: dict[str, float]  # a coefficient of one changes its field by this much
+
+    def axes_of(self, field: str) -> list[Axis]:
+        return [self.axes[name] for name in self.inputs[field]]
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        counts = [prod(axis.size for axis in self.axes_of(field)) for field in self.inputs]
+        ends = zip(self.inputs, counts, accumulate(counts), strict=True)
+        return {field: slice(end - count, end) for field, count, end in ends}
+
+    @property
+    def size(self) -> int:
+        return max(span.stop for span in self.spans.values())
+
+    def basis(
+        self, field: str, places: Sequence[np.ndarray], orders: Iterable[Orders]
+    ) -> tuple[np.ndarray, dict[Orders, np.ndarray]]:
+        """The columns that reach each place, (N, W), and each derivative of their functions."""
+        axes, orders = self.axes_of(field), list(orders)
+        numbers, tables = zip(*map(_derivatives, axes, places, np.max(orders, axis=0)), strict=True)
+        factors = lambda each: [table[k] for table, k in zip(tables, each, strict=True)]
+        values = {each: self.sizes[field] * products(factors(each)) for each in orders}
+        return self.spans[field].start + positions(axes, numbers), values
+
+    def levels(self, name: str) -> np.ndarray:
+        """For each column, its turn in a factorisation that advances along this axis."""
+        last, parts = self.axes[name].size, []
+        for field, inputs in self.inputs.items():
+            index = np.indices([axis.size for axis in self.axes_of(field)])
+            parts.append(index[inputs.index(name)] if name in inputs else 0 * index[0] + last)
+        return np.concatenate(parts, axis=None) // max(1, LEVEL_COLUMNS * last // self.size)
+
+    @property
+    def work(self) -> float:
+        """Roughly proportional to the cost of the factorisation."""
+        return self.size**3 / max(axis.size for axis in self.axes.values()) ** 2
+
+    def refined(self, needs: Mapping[str, np.ndarray], growth: float) -> "Grid":
+        """Patches that are smaller where the need is greater, with `growth` times the work.
+
+        A patch's need is its residual. That falls as a high power of its width, so the number of
+        new patches goes as a root of the need. This is equidistribution (de Boor, 1973).
+        """
+        largest = max(need.max() for need in needs.values()) or 1.0
+
+        def with_split(split: float) -> Grid:
+            axes = {}
+            for name, axis in self.axes.items():
+                counts = split * (needs[name] / largest) ** 0.3
+                axes[name] = _equidistributed(axis, np.maximum(counts, min(split / 2, 0.9)))
+            return replace(self, axes=axes)
+
+        grids = map(with_split, np.geomspace(MAX_SPLIT, 1, 24))
+        is_small = lambda grid: max(axis.size for axis in grid.axes.values()) <= MAX_PATCHES
+        return next((g for g in grids if g.work <= growth * self.work and is_small(g)), self)
+
+
+class Correction(NamedTuple):
+    """What is added to the trained solution."""
+
+    grid: Grid
+    coefficients: np.ndarray
+    unknowns: np.ndarray
+
+    def derivatives(
+        self, field: str, places: Sequence[np.ndarray], orders: Iterable[Orders]
+    ) -> dict[Orders, np.ndarray]:
+        if not self.coefficients.any():
+            return {each: np.zeros(len(places[0])) for each in orders}
+        columns, values = self.grid.basis(field, places, orders)
+        near = self.coefficients[columns]
+        return {each: np.einsum("nw,nw->n", basis, near) for each, basis in values.items()}
+
+    def traced(self, field: str, inputs: list[Array]) -> Array:
+        own = self.grid.sizes[field] * self.coefficients[self.grid.spans[field]]
+        return spline(self.grid.axes_of(field), own.astype(inputs[0].dtype), inputs)
+
+
+def width_at(axis: Axis, x: np.ndarray) -> np.ndarray:
+    """The width of the patches, as a continuous function."""
+    return np.interp(x, (axis.edges[1:] + axis.edges[:-1]) / 2, np.diff(axis.edges))
+
+
+def _equidistributed(axis: Axis, counts: np.ndarray) -> Axis:
+    """An axis with about so many patches in place of each, whose widths change gradually."""
+    old = np.diff(axis.edges)
+    fine = np.interp(np.arange(8 * len(old) + 1) / 8, np.arange(len(old) + 1), axis.edges)
+    x, wanted = (fine[1:] + fine[:-1]) / 2 - fine[0], np.repeat(old / counts, 8)
+    slope = np.log(MAX_GRADING)
+    forward = np.minimum.accumulate(wanted - slope * x) + slope * x
+    backward = np.minimum.accumulate((wanted + slope * x)[::-1])[::-1] - slope * x
+    total = np.append(0, np.cumsum(np.diff(fine) / np.minimum(forward, backward)))
+    evenly = np.linspace(0, total[-1], max(2, round(total[-1])) + 1)
+    return replace(axis, edges=np.interp(evenly, total, fine))
+
+
+@as_written()
+def _derivatives(axis: Axis, x: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray]:
+    """The B-splines that reach each x, and their derivatives: (order + 1, N, W)."""
+    distinct, where = np.unique(x, return_inverse=True)  # points on a grid share their coordinates
+    distinct, knots, numbers = axis.locate(distinct)
+    pieces = [_compiled(order)(distinct[rows], knots[rows]) for _, rows in chunks(len(knots), 256)]
+    return numbers[where], np.concatenate(pieces, axis=1)[:, where]
+
+
+@cache
+def _compiled(order: int) -> Any:
+    def derivatives(x: Array, knots: Array) -> Array:
+        with derivative_mode("forward"):
+            values = b_splines(x, knots)
+            return np.stack([d(values, x, k) for k in range(order + 1)])
+
+    return jit(derivatives)

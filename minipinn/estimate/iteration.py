@@ -1,0 +1,116 @@
+"""Gauss–Newton steps on ever finer patches, for as long as they are wanted and can be afforded."""
+
+from collections.abc import Iterator, Sequence
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+
+from minipinn.estimate.freedom import MODES, Freedom
+from minipinn.estimate.grid import Correction
+from minipinn.estimate.linearisation import Rows
+from minipinn.estimate.refinement import needs
+from minipinn.estimate.step import Step
+from minipinn.estimate.system import Points, System
+from minipinn.estimate.weights import Component, rms, weighted
+
+# The time allowed is turned into work, so that the result does not rest on the clock.
+OPERATIONS_A_SECOND = 7e9
+OPERATIONS_AN_ENTRY = 3000  # of J, for all that is done besides the factorisation
+MAX_BYTES, BYTES_AN_ENTRY = 2**30, 100
+MAX_ROUNDS = 16
+GROWTH = 5  # of the work, from one set of patches to the next
+LENGTHS = (1.0, 0.5, 0.25, 0.1)  # of a step, tried in turn
+MILD = 0.3  # a change of a field, relative to its size
+UNDETERMINED = 0.2  # the effect of the noise on a field, relative to its size
+
+
+class Iterate(NamedTuple):
+    """The trained solution with a correction."""
+
+    correction: Correction
+    values: dict[str, np.ndarray]  # of each name whose error is wanted
+    length: float  # of the step that led here; 0 if it was not taken
+    reduction: float  # the residual of the equations on validation points, over what it was
+
+
+class Round(NamedTuple):
+    """What one step found."""
+
+    iterate: Iterate
+    free: dict[str, str]  # the names that are not determined, and in what way
+    is_endless: bool  # whether there are many ways
+    is_settled: bool  # whether that can be believed
+    noise: dict[str, float]  # the root mean square of its effect on each name
+    standard_errors: np.ndarray  # of the unknowns; infinite for those that are not determined
+
+
+def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
+    about, grid, allowed = system.none, system.grid, seconds * OPERATIONS_A_SECOND
+    coarser, pace = np.nan, 0.0  # the least residual of a change; the seconds that work takes
+    for _ in range(MAX_ROUNDS):
+        began = monotonic()
+        parts = system.linearise(system.training_points(grid), about, grid)
+        step = Step(parts, about, grid, system.posed.unknowns)
+        entries = sum(block.values.size for block in step.blocks)
+        work = step.fronts.operations + OPERATIONS_AN_ENTRY * entries
+        is_too_large = step.fronts.bytes + BYTES_AN_ENTRY * entries > MAX_BYTES
+        if is_too_large or work > 1.3 * allowed or began + pace * work > deadline:
+            return
+        step.solve()
+        points = system.validation_points(grid)
+        checks, names = system.linearise(points, about, grid), system.linearised_values(about, grid)
+        freedom = Freedom(step, names, checks, coarser)
+        noise, free = _effects_of_noise(step, names), freedom.in_words()
+        loose = [n for n, rows in names.items() if noise[n] > UNDETERMINED * _size(rows)]
+        free = dict.fromkeys(loose, "between the measurements") | free
+        is_endless = bool(loose) or freedom.count == MODES
+        iterate, predicted = _line_search(system, step, freedom, points, checks, is_endless)
+        errors = np.where(np.linalg.norm(step.free, axis=0) > 1e-2, np.inf, step.standard_errors)
+        is_settled = freedom.is_settled and (step.is_sure or not free)
+        yield Round(iterate, free, is_endless, is_settled, noise, errors)
+
+        about, allowed = iterate.correction if iterate.length else about, allowed - work
+        # A small round is mostly overhead, and says nothing of the pace.
+        pace = min((monotonic() - began) / work, 0.0 if work < 1e9 else np.inf)
+        if (room := min(allowed / work, MAX_BYTES / (BYTES_AN_ENTRY * entries))) < 1:
+            return
+        # While the nonlinear terms are what is left, the same patches will do.
+        if not iterate.length or predicted > 0.1 * iterate.reduction or room < 2:
+            grid = grid.refined(needs(step, checks), GROWTH if room > 2 * GROWTH else room)
+            coarser = freedom.least
+            if grid is step.grid and not iterate.length:
+                return
+
+
+def _line_search(
+    system: System, step: Step, freedom: Freedom, points: Points,
+    checks: Sequence[Component], is_endless: bool,
+) -> tuple[Iterate, float]:  # fmt: skip
+    """Where the step leads, and the reduction that the linear model predicts for all of it."""
+    weights = [part.over(part.rows.fine_size, step.scales) * (not part.is_data) for part in checks]
+    size = lambda residuals: rms(np.concatenate([*map(weighted, weights, residuals)]))
+    before = size(part.rows.residual for part in checks) or 1e-300
+    full = freedom.removed_from(step.correction())
+    predicted = size(part.rows.after(full, step.about) for part in checks) / before
+    names = freedom.names.values()
+    change = max(rms(rows.after(full, step.about) - rows.residual) / _size(rows) for rows in names)
+    # The equations' residual may rise for a while, on the way to a solution or to a better fit.
+    is_fitting = step.noise_level > 0
+    for length in LENGTHS if (predicted < 1 or is_fitting) and not is_endless else ():
+        new = freedom.removed_from(step.correction(length))
+        actual = size(system.residuals(points, new)) / before
+        if actual < 1 or (
+            actual < np.inf and length * change < MILD and (is_fitting or length == 1)
+        ):
+            return Iterate(new, system.values(new), length, actual), predicted
+    return Iterate(full, {}, 0.0, predicted), predicted
+
+
+def _effects_of_noise(step: Step, names: dict[str, Rows]) -> dict[str, float]:
+    fields, unknowns = step.by_noise
+    return {n: rms(r.jacobian.times(fields) + r.by_unknown @ unknowns) for n, r in names.items()}
+
+
+def _size(rows: Rows) -> float:
+    return max(float(np.nanstd(rows.residual)), rms(np.nan_to_num(rows.smooth_size))) or 1.0

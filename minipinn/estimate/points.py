@@ -1,0 +1,66 @@
+"""Collocation points that follow the patches: a few in each, however small it is."""
+
+from functools import cached_property
+
+import numpy as np
+
+from minipinn.estimate.grid import Grid
+from minipinn.nn.patches import Axis
+from minipinn.regions import Region
+from minipinn.regions.columns import Columns, by_axis, joined, pick, split, take
+
+CANDIDATES = 20_000  # from which the points of a boundary are picked; and the rows of a table
+SHARES = np.array([0.25, 0.75])  # of the way from one fence to the next
+
+
+class Collocation:
+    """The points of one region, for training a correction and for validating it."""
+
+    def __init__(self, region: Region, domain: Region) -> None:
+        self.region = region
+        self.names = list(by_axis(pick(region.sample(1), region.coordinates)))
+        own = region.coordinates.items() <= domain.coordinates.items()
+        self.takes_a_grid = own and region.dimension == len(self.names) and not region._is_supplied
+
+    @cached_property
+    def candidates(self) -> Columns:
+        return self.region.sample(min(self.region.size or CANDIDATES, CANDIDATES), seed=1)
+
+    def points(self, grid: Grid, rng: np.random.Generator | None = None) -> tuple[Columns, bool]:
+        """The training points, or with `rng` others; and whether the edge cuts through patches."""
+        if self.region.size:
+            return self.candidates, False
+        each = 1 if rng else 1 + 2**self.region.dimension
+        if not self.takes_a_grid:
+            return self._thinned(grid, each, from_the_end=bool(rng)), False
+        lines = []
+        for name in self.names:
+            fences = _fences(grid.axes[name])
+            shares = rng.random((len(fences) - 1, 1)) if rng else SHARES
+            lines.append((fences[:-1, None] + np.diff(fences)[:, None] * shares).ravel())
+        table = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))
+        points = split(table, self.region.coordinates)
+        is_inside = self.region.contains(points)
+        if is_inside.all():
+            return points, False
+        more = self._thinned(grid, 1 if is_inside.any() else each, from_the_end=bool(rng))
+        return joined([take(points, is_inside), more]), True
+
+    def _thinned(self, grid: Grid, each: int, from_the_end: bool) -> Columns:
+        """The first few candidates between each two fences. They are evenly spread already."""
+        points = take(self.candidates, np.arange(CANDIDATES)[:: -1 if from_the_end else 1])
+        cell = np.zeros(CANDIDATES, int)
+        for name, x in by_axis(points).items():
+            if name in grid.axes:
+                fences = _fences(grid.axes[name])
+                cell = cell * (len(fences) + 1) + np.searchsorted(fences, x)
+        order = np.argsort(cell, kind="stable")
+        rank = np.arange(CANDIDATES) - np.searchsorted(cell[order], cell[order])
+        return take(points, order[rank < each])
+
+
+def _fences(axis: Axis) -> np.ndarray:
+    """One place for each B-spline, near its peak (the Greville points). They crowd at the ends."""
+    if axis.is_periodic:
+        return axis.edges
+    return np.lib.stride_tricks.sliding_window_view(axis.knots[1:-1], axis.degree).mean(axis=1)

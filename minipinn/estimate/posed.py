@@ -1,0 +1,37 @@
+"""What the estimate needs to know of a problem and its trained solution."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minipinn.backend import Array
+from minipinn.regions import Region
+from minipinn.regions.columns import Columns
+
+Addition = Callable[[list[Array]], Array]  # to a field, as a function of the columns of its inputs
+Expression = Callable[[Any], list[Array]]  # of a scope, in which scope[name] is a traced value
+
+
+class Equation(NamedTuple):
+    region: Region
+    residuals: Expression
+    fields: set[str]  # those that it uses
+    has_weight: bool  # if not, it is only being watched
+    is_measured: bool
+    noise: Callable[[Columns], list[Any]]  # each component's standard deviation, or None
+
+
+class Posed(NamedTuple):
+    domain: Region
+    equations: dict[str, Equation]
+    inputs: dict[str, list[str]]  # of each field: coordinates or definitions
+    sizes: dict[str, float]  # of each field, typically
+    unknowns: np.ndarray  # as trained, end to end
+    names: dict[str, set[str]]  # whose errors are wanted, each with the fields that it uses
+    # (expression, columns, unknowns, additions) ↦ the traced values, for the trained networks
+    trace: Callable[[Expression, Columns, Any, Mapping[str, Addition]], list[Any]]
+
+
+class NoEstimate(Exception):
+    """Its text completes the sentence "There is no estimate, because …"."""

@@ -1,0 +1,111 @@
+"""The last thing that `solve` does: estimate the error, and perhaps apply the correction."""
+
+from dataclasses import replace
+from functools import partial
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from minipinn.engine.tree import ravel_pytree, tree_map, unravel_pytree
+from minipinn.errors import explain
+from minipinn.estimate.grid import Correction
+from minipinn.estimate.posed import Equation, NoEstimate, Posed
+from minipinn.estimate.result import ErrorEstimate, worded
+from minipinn.estimate.system import System
+from minipinn.estimate.verdict import judge
+from minipinn.optim.base import Status
+from minipinn.pinn.assess.report import assess
+from minipinn.pinn.evaluator import Evaluator
+from minipinn.pinn.loss import Points
+from minipinn.pinn.model import Model
+from minipinn.pinn.options import Options
+from minipinn.pinn.solution.exported import ExportedGraph
+from minipinn.pinn.solution.solution import Solution
+
+
+def with_estimate(
+    solution: Solution, options: Options, evaluator: Evaluator, points: list[Points]
+) -> Solution:
+    """`points` are the training and the validation points, for the report after a correction."""
+    loss, theta, began = evaluator.loss(solution._scales), solution._theta, monotonic()
+    model, seconds = loss.model, options.estimate_seconds
+    try:
+        if reason := options.why_no_estimate or (began >= options.end and "no time was left"):
+            raise NoEstimate(reason)
+        if solution.status is Status.INTERRUPTED:
+            raise NoEstimate("the run was interrupted")
+        system = System(_posed(model, theta, len(solution.history["step"])))
+        deadline = min(options.end, began + max(5, (began - options.started) / 5))
+        verdict = judge(system, options.correct, seconds, deadline - 0.1 * seconds)
+    except Exception as fault:  # a formula may fail at new points, which must not cost the training
+        why = str(fault) if isinstance(fault, NoEstimate) else f"of an error ({explain(fault)})"
+        absent = ErrorEstimate.absent(model.fields, solution.unknowns, why)
+        return replace(solution, _estimate=absent)
+
+    graph, report, kept = solution._graph, solution._report, verdict.kept
+    if kept:
+        # The patches give the new residuals sooner than a loss could be compiled for them.
+        def losses(at: Points) -> np.ndarray:
+            rows = [
+                system.residuals(dict.fromkeys(g.terms, at[g.label]), kept) for g in loss.groups
+            ]
+            divisors = [m for group in loss.groups for m in group.divisors(model.scales.residuals)]
+            return np.array([np.mean(r**2) for each in rows for r in each]) / np.square(divisors)
+
+        both, features = list(map(losses, points)), evaluator.features(model.scales)
+        is_alike = max(verdict.trained_errors.values()) < 0.1  # to the trained solution
+        report = assess(features, loss.names, theta, both, both, set(), may_be_trivial=is_alike)
+        graph, theta = ExportedGraph.of(_corrected(model, kept)), theta + _shift(model, kept)
+    if reference := verdict.reference:
+        known = [name for name, error in verdict.errors.items() if not np.isnan(error)]
+        shift = solution._theta + _shift(model, reference) - theta
+        graph = graph.with_errors(_corrected(model, reference), shift, known)
+    asked = [name for term in model.problem._terms.values() for name in term.asks()]
+    estimate = worded(verdict, model.problem.unknowns, asked, system.has_tables)
+    unknowns = tree_map(lambda c: c if c.ndim else float(c), model.unknowns(model.params(theta)))
+    changed = {"_graph": graph, "_theta": theta, "_report": report, "_estimate": estimate}
+    return replace(solution, unknowns=unknowns, **changed)  # type: ignore[arg-type]
+
+
+def _corrected(model: Model, correction: Correction) -> Model:
+    return replace(model, additions={f: partial(correction.traced, f) for f in model.fields})
+
+
+def _shift(model: Model, correction: Correction) -> np.ndarray:
+    """What the correction of the unknowns adds to θ, at whose end they stand."""
+    networks = np.zeros(model.size - len(correction.unknowns))
+    return ravel_pytree([networks, _scaled(model, correction.unknowns)]).astype(model.dtype)
+
+
+def _scaled(model: Model, unknowns: Any) -> dict[str, Any]:
+    """The unknowns as θ holds them, from a vector in the user's units."""
+    named = unravel_pytree(unknowns, model.problem.unknowns)
+    return {name: value / model.scales.sizes.get(name, 1.0) for name, value in named.items()}
+
+
+def _posed(model: Model, theta: np.ndarray, step: int) -> Posed:
+    problem, names = model.problem, model.problem._names
+    params = tree_map(lambda leaf: leaf.astype(float), model.params(theta))
+    precise = replace(model, dtype=np.dtype(float))
+
+    def trace(expression: Any, columns: Any, unknowns: Any, additions: Any) -> list[Any]:
+        given = params | {"unknowns": _scaled(model, unknowns)}
+        with replace(precise, additions=additions).scope(given, columns) as scope:
+            return expression(scope)
+
+    uses = lambda asked: names.reached(asked) & {*model.fields}
+    equations = {
+        name: Equation(
+            term.region, partial(term.residuals, name), uses(term.asks()),
+            term.weight_at(step) > 0, term.is_measured, term.noise,
+        )
+        for name, term in problem._terms.items()
+    }  # fmt: skip
+    # Under a hard constraint, the conditions speak of a definition and not of its field.
+    asked = [name for term in problem._terms.values() for name in term.asks()]
+    stand_ins = [name for name in asked if uses([name]) - {*asked} and names.is_everywhere(name)]
+    wanted = {name: uses([name]) for name in [*model.fields, *stand_ins]}
+    sizes = {name: float(model.scales.sizes.get(name, 1.0)) for name in model.fields}
+    unknowns = ravel_pytree([np.zeros(0), precise.unknowns(params)])
+    return Posed(problem.domain, equations, problem.fields, sizes, unknowns, wanted, trace)
