@@ -7,7 +7,7 @@ LEVELS = kernels fused replay
 SOLUTIONS ?= yes
 DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py
 
-.PHONY: run test lint book test-book accuracy test-stand-in test-install bench bench-accuracy records gpu-check clean
+.PHONY: run test lint book test-book accuracy test-stand-in test-install bench bench-accuracy bench-estimate records gpu-check clean
 
 run: .venv/installed-run
 	$(PY) -m minipinn solve burgers --max-seconds 90
@@ -62,6 +62,12 @@ bench: .venv-peers/installed
 # The recipes for the hard problems. Only the runs that benchmarks/records lacks are made.
 bench-accuracy: .venv/installed-run
 	$(PY) -m benchmarks.accuracy
+	$(PY) -m benchmarks.page
+
+# The error estimate against the truth. Only what benchmarks/records lacks is measured.
+bench-estimate: .venv/installed-test
+	$(PY) -m benchmarks.error_estimate errors
+	$(PY) -m benchmarks.error_estimate coverage
 	$(PY) -m benchmarks.page
 
 # The papers' records that ship with the package. Only the runs that are missing are made.

@@ -48,6 +48,7 @@ parts:
   - file: reference/problems
   - file: reference/regions
   - file: reference/solving
+  - file: reference/errors
   - file: reference/sweeps
   - file: reference/fitting
   - file: reference/data-files

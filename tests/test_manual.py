@@ -16,6 +16,7 @@ BY_ITSELF = [
     "transforms",
     "problems",
     "solving",
+    pytest.param("errors", marks=pytest.mark.estimating),
     "files",
     "networks",
     "optimisers",
@@ -42,6 +43,7 @@ def run_page(path, steps, monkeypatch, folder):
     return names
 
 
+@pytest.mark.estimating
 def test_the_readme_solves_burgers(monkeypatch, tmp_path):
     solution = run_page(ROOT / "README.md", 450, monkeypatch, tmp_path)["solution"]
     # So few steps settle only the flow away from the shock.

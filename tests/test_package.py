@@ -14,8 +14,8 @@ import minipinn as mp
 
 PACKAGE = Path(mp.__file__).parent
 ORDER = [
-    "spelling", "arguments", "context", "errors", "files", "progress_line", "backend",
-    "engine", "nn", "optim", "storage", "regions", "screening", "estimate", "plot", "tables", "figures",
+    "spelling", "arguments", "context", "errors", "files", "progress_line", "backend", "engine",
+    "nn", "optim", "storage", "regions", "screening", "estimate", "plot", "tables", "figures",
     "pinn", "parallel", "diagnostics", "problems", "papers", "classroom", "cli",
 ]  # fmt: skip
 MODULES = {

@@ -7,6 +7,7 @@ import minipinn as mp
 from minipinn.backend import backend_named
 from minipinn.engine.tree import tree_leaves
 from tests.engine.running import assert_same
+from tests.pinn.small import decay
 
 pytestmark = pytest.mark.usefixtures("gpu")
 TIME = mp.Box(t=(0, 2))
@@ -79,3 +80,9 @@ def test_a_transform_leaves_its_result_on_the_gpu(level, wrap):
     slope = wrap(mp.grad(lambda x, host: np.sum(host * x**2)))(x, np.full(3, 2.0))
     assert isinstance(slope, cupy.ndarray)
     assert_same(slope.get(), 4 * np.arange(3.0))
+
+
+def test_patches_train_and_are_corrected_on_the_device(gpu):
+    options = {"net": mp.Patches(4), "optimizer": mp.Adam(20), "correct": True, "progress": False}
+    solution = mp.solve(decay(), device="gpu", **options)
+    assert solution.error({"u": lambda x: np.exp(-2 * x)})["u"] < 1e-9

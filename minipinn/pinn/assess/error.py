@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from math import hypot
 from time import monotonic
 from typing import Any
 
@@ -61,6 +62,9 @@ def with_estimate(
         known = [name for name, error in verdict.errors.items() if not np.isnan(error)]
         shift = solution._theta + _shift(model, reference) - theta
         graph = graph.with_errors(_corrected(model, reference), shift, known)
+    # The patches compute in float64, and a solution in float32 rounds more.
+    rounding = float(np.finfo(model.dtype).eps) / 2
+    verdict = verdict._replace(errors={n: hypot(e, rounding) for n, e in verdict.errors.items()})
     asked = [name for term in model.problem._terms.values() for name in term.asks()]
     estimate = worded(verdict, model.problem.unknowns, asked, system.has_tables)
     unknowns = tree_map(lambda c: c if c.ndim else float(c), model.unknowns(model.params(theta)))
