@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import accuracy, limits, race, step
+from benchmarks import accuracy, error_estimate, limits, race, step
 from minipinn.classroom.display import line, panel, show
 
 BOOK = Path(__file__).parent.parent / "book"
@@ -14,6 +14,7 @@ PAGES = [BOOK / "reference" / name for name in ("benchmarks.md", "limits.md")]
 IMAGES = BOOK / "images"
 PEERS = ("JAX", "PyTorch")
 CORES = {1: "One core", 2: "Two cores"}
+ESTIMATED = {False: "As trained", True: "With the correction"}
 ENTRANTS = {
     "recipe": "minipinn, its recipe",
     "defaults": "minipinn, no options",
@@ -84,6 +85,35 @@ def limits_table():
     return markdown(["Job", "From", "Time", "Memory", "Needed"], rows)
 
 
+def estimate_cases(correct):
+    results = error_estimate.recorded("errors").values()
+    return [case for cases in results for case in cases if case["correct"] == correct]
+
+
+def estimate_table():
+    rows = []
+    for correct, label in ESTIMATED.items():
+        cases = estimate_cases(correct)
+        counted = [case for case in cases if case["true"] > 1e-10]
+        within = sum(1 / 3 <= (case["estimate"] or 0) / case["true"] <= 3 for case in counted)
+        wrong = [case for case in cases if case["true"] > 3e-2]
+        rows.append([
+            label, f"{within} of {len(counted)} ({within / len(counted):.0%})",
+            str(sum(case["at least"] for case in cases)),
+            str(sum(case["estimate"] is None for case in cases)),
+            f"{sum(not case['warned'] for case in wrong)} of {len(wrong)}",
+            brief(np.median([case["true"] for case in cases])),
+        ])  # fmt: skip
+    headings = ["", "Within 3 times", "“At least”", "No estimate", "Wrong, with no warning"]
+    return markdown([*headings, "Median error"], rows)
+
+
+def coverage_table():
+    shares = lambda each: ", ".join(f"{name} {share:.1%}" for name, share in each.items())
+    rows = [[name, shares(each)] for name, each in error_estimate.recorded("coverage").items()]
+    return markdown(["Problem", "Draws in which ±2 standard errors cover the truth"], rows)
+
+
 def filled(page):
     """The page's text, with each table between its two markers."""
     text = page.read_text(encoding="utf-8")
@@ -92,6 +122,8 @@ def filled(page):
         "hard": accuracy_table,
         "race": race_table,
         "limits": limits_table,
+        "estimate": estimate_table,
+        "coverage": coverage_table,
     }
     for name, table in tables.items():
         text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=\n<!-- end -->)", table(), text)
@@ -124,8 +156,24 @@ def draw_race():
     figure.savefig(IMAGES / "race.png", dpi=130)
 
 
+def draw_estimate():
+    panels, ends = [], np.array([1e-14, 1e2])
+    for correct, title in ESTIMATED.items():
+        cases, dots = [case for case in estimate_cases(correct) if case["estimate"]], []
+        for at_least, label in {False: "estimate", True: "“at least”"}.items():
+            pairs = [(c["true"], c["estimate"]) for c in cases if c["at least"] == at_least]
+            dots.append(line(*np.reshape(pairs, (-1, 2)).T, label, "dots"))
+        band = [line(ends, ends * factor, style="dashed") for factor in (1 / 3, 3)]
+        labels = "true error", "estimated error"
+        panels.append(panel(*labels, *dots, *band, log=True, log_x=True, title=title))
+    figure = show(*panels).figure
+    figure.set_size_inches(8.8, 4.2)
+    figure.savefig(IMAGES / "estimate.png", dpi=130)
+
+
 if __name__ == "__main__":
     for page in PAGES:
         page.write_text(filled(page), encoding="utf-8")
     draw_steps()
     draw_race()
+    draw_estimate()

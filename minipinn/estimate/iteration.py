@@ -48,6 +48,7 @@ class Round(NamedTuple):
 def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
     about, grid, allowed = system.none, system.grid, seconds * OPERATIONS_A_SECOND
     coarser, pace = np.nan, 0.0  # the least residual of a change; the seconds that work takes
+    was_determined = False
     for _ in range(MAX_ROUNDS):
         began = monotonic()
         parts = system.linearise(system.training_points(grid), about, grid)
@@ -63,7 +64,10 @@ def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
         freedom = Freedom(step, names, checks, coarser)
         noise, free = _effects_of_noise(step, names), freedom.in_words()
         loose = [n for n, rows in names.items() if noise[n] > UNDETERMINED * _size(rows)]
-        free = dict.fromkeys(loose, "between the measurements") | free
+        if system.has_tables and was_determined and freedom.count:  # the patches outnumber the rows
+            loose += free
+        free |= dict.fromkeys(loose, "between the measurements")
+        was_determined |= not free
         is_endless = bool(loose) or freedom.count == MODES
         iterate, predicted = _line_search(system, step, freedom, points, checks, is_endless)
         errors = np.where(np.linalg.norm(step.free, axis=0) > 1e-2, np.inf, step.standard_errors)

@@ -60,6 +60,8 @@ def worded(
         notes.append(f"There is no estimate for what the conditions leave free: {ways(free)}.")
     elif not known:
         notes.append("There is no estimate, because no step on patches lowered the residual.")
+    if verdict.is_backed and np.isnan(verdict.uncertainty).any():
+        notes.append("There are too few measurements to estimate their noise, so give its sigma.")
     # Between the rows of a table, a network's smoothness is meant to decide.
     is_expected = has_tables and verdict.last.is_endless
     if not is_expected and (names := [name for name in free if name in watched]):

@@ -71,8 +71,9 @@ class Step:
         pairs = zip(left, self._shifts, strict=True)
         noise = self._noise(Sides(*(each - left.unknowns @ shift for each, shift in pairs)))
         self.standard_errors = self.scales * np.linalg.norm(inverse * noise, axis=1)
-        shifts = noise.max() * self._shifts.noise
-        coefficients = noise.max() * self._fields.noise - self._fields.unknowns @ shifts
+        level = np.nan_to_num(noise).max()  # measurements that are just enough count as exact
+        shifts = level * self._shifts.noise
+        coefficients = level * self._fields.noise - self._fields.unknowns @ shifts
         self.by_noise = coefficients, self.scales[:, None] * shifts  # a column for each draw
 
     def correction(self, length: float = 1.0) -> Correction:

@@ -27,7 +27,9 @@ def test_values_and_standard_errors_are_those_of_a_classical_fit(sigma):
     formula = lambda t, k, room, excess: room + excess * np.exp(-k * t)
     stated = {"sigma": np.full(60, 0.05), "absolute_sigma": True} if sigma else {}
     fitted, covariance = curve_fit(formula, T, values, nan_policy="omit", **stated)
-    for name, value, error in zip(["k", "room"], fitted, np.sqrt(np.diag(covariance)), strict=False):
+    for name, value, error in zip(
+        ["k", "room"], fitted, np.sqrt(np.diag(covariance)), strict=False
+    ):
         assert solution.uncertainty[name] == pytest.approx(error, rel=0.03)
         assert solution.unknowns[name] == pytest.approx(value, abs=0.05 * error)
         assert f"{name} = {solution.unknowns[name]:.6g} ± {error:.1g}"[:-1] in repr(solution)
@@ -62,3 +64,15 @@ def test_a_vector_of_unknowns_has_a_vector_of_errors(tmp_path):
 def test_a_bad_sigma_is_refused(sigma, message):
     with pytest.raises(ValueError, match=message):
         inverse(lambda u, k: u - k, COOLING, {"k": 1}, sigma=sigma)
+
+
+@pytest.mark.parametrize("sigma", [None, 0.01])
+def test_one_reading_for_one_unknown_gives_an_error_bar_only_with_its_sigma(sigma):
+    conditions = {
+        "ode": Condition(TIME, lambda u, t: d(u, t) + u),
+        "initial": Condition(TIME.face(t=0), lambda u, a: u - a),
+        "reading": mp.Observations({"t": [1.0], "u": [3 / np.e]}, sigma=sigma),
+    }
+    solution = briefly(mp.Problem(TIME, ["u"], conditions, unknowns={"a": 1}))
+    assert solution.uncertainty["a"] == pytest.approx((sigma or np.nan) * np.e, 0.01, nan_ok=True)
+    assert solution.estimated_error["u"] < 0.02 and ("sigma" in repr(solution)) == (not sigma)

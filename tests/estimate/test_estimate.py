@@ -116,7 +116,9 @@ def test_the_plot_shows_where_the_error_lies():
     solution, points = briefly(heat(), net=TINY), {"x": X, "t": X[::-1]}
     true = solution.predict(**points)["u"] - heat_solution(**points)
     assert_allclose(solution.evaluate("error of u", **points), true, atol=0.02 * abs(true).max())
-    (estimated,), (exact,) = (Figures(solution, e).panels("error") for e in (None, {"u": heat_solution}))
+    (estimated,), (exact,) = (
+        Figures(solution, e).panels("error") for e in (None, {"u": heat_solution})
+    )
     assert estimated.title == "Estimated error in u"
     assert_allclose(estimated.values, exact.values, atol=0.02 * abs(true).max())
 
@@ -143,7 +145,9 @@ LEVEL = Condition(LINE, lambda u: u - 1)
 WITHOUT = {
     "at most 3 coordinates": mp.Problem(BOX, conditions={"a": Condition(BOX, lambda u: u - 1)}),
     "no equation": mp.Problem(LINE, conditions={"a": mp.Observations({"x": X, "u": X})}),
-    "a Penalty": mp.Problem(LINE, conditions={"a": LEVEL, "b": mp.Penalty(LINE, lambda u: u.var())}),
+    "a Penalty": mp.Problem(
+        LINE, conditions={"a": LEVEL, "b": mp.Penalty(LINE, lambda u: u.var())}
+    ),
 }
 
 

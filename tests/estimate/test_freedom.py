@@ -44,7 +44,9 @@ def test_a_flow_with_no_pressure_reference_still_has_its_velocity_estimated():
         return d(p, x) - laplacian(u), d(p, y) - laplacian(v), d(u, x) + d(v, y)
 
     walls = Condition(EDGE, lambda u, v, y: (u - 4 * y * (1 - y), v))
-    problem = mp.Problem(SQUARE, ["u", "v", "p"], {"flow": Condition(SQUARE, stokes), "walls": walls})
+    problem = mp.Problem(
+        SQUARE, ["u", "v", "p"], {"flow": Condition(SQUARE, stokes), "walls": walls}
+    )
     solution = briefly(problem, 260, net=TINY)
     assert "leave free: p, up to a constant." in repr(solution)
     assert np.isnan(solution.estimated_error["p"])
