@@ -17,11 +17,13 @@ from minipinn.regions.columns import Columns, by_axis, keywords
 MODES = 4  # that are sought. If all are free, there are probably infinitely many
 NULL = 1e-11  # a relative residual that is only rounding
 SMALL, FALL = 1e-4, 3  # or one this small, if finer patches have just lowered it so many times
+STEADY = 1.3  # after such a fall, the most that it may change and count as settled
 INVOLVED = 1e-2  # the share of a mode, for a field to count as free
 
 
 class Freedom:
     """`checks` are the conditions on other points, so a change between the points does not count.
+    `earlier` holds `least` for each coarser set of patches.
 
     least       the smallest relative residual that a change of size one has
     count       of free changes
@@ -29,7 +31,11 @@ class Freedom:
     """
 
     def __init__(
-        self, step: Step, names: Mapping[str, Rows], checks: Sequence[Component], coarser: float
+        self,
+        step: Step,
+        names: Mapping[str, Rows],
+        checks: Sequence[Component],
+        earlier: list[float],
     ) -> None:
         self.step, self.names = step, names
         self.views = {name: _relative_to_size(rows) for name, rows in names.items()}
@@ -45,15 +51,24 @@ class Freedom:
         _, s, Vt = np.linalg.svd(np.vstack(residuals), full_matrices=False)
         # On patches a free change is only approximated, so its residual falls as they shrink.
         self.least = float(s[-1])
-        is_falling = FALL * self.least < coarser or coarser < NULL
-        self.modes = v @ Vt[s < (SMALL if is_falling else NULL)].T
+        coarser, lowest = (earlier[-1], min(earlier)) if earlier else (np.nan, np.nan)
+        was_falling = len(earlier) > 1 and FALL * coarser < earlier[-2]
+        is_steady = 1 / STEADY < self.least / coarser < STEADY
+        is_falling = FALL * self.least < coarser or (was_falling and not is_steady)
+        self.modes = v @ Vt[s < (SMALL if is_falling or lowest < NULL else NULL)].T
         self.count = self.modes.shape[1]
-        self.is_settled = min(self.least, coarser) < NULL or FALL * self.least > coarser
+        self.null_modes = v @ Vt[s < 100 * NULL].T
+        self.suspect = v @ Vt[-1:].T if is_falling else None  # which finer patches should follow
+        is_moot = self.least > 100 * SMALL and FALL * self.least > coarser
+        self.is_settled = (
+            min(self.least, lowest) < NULL or is_moot or bool(earlier and not is_falling)
+        )
 
     def removed_from(self, correction: Correction) -> Correction:
         """The correction without its part along the free changes, which is arbitrary."""
-        shares = self._seen(correction.coefficients[:, None])[:, 0] @ self._seen(self.modes)
-        return correction._replace(coefficients=correction.coefficients - self.modes @ shares)
+        modes = self.null_modes
+        shares = self._seen(correction.coefficients[:, None])[:, 0] @ self._seen(modes)
+        return correction._replace(coefficients=correction.coefficients - modes @ shares)
 
     def in_words(self) -> dict[str, str]:
         """How each name is free, if it is."""

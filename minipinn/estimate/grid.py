@@ -75,17 +75,36 @@ class Grid:
         new patches goes as a root of the need. This is equidistribution (de Boor, 1973).
         """
         largest = max(need.max() for need in needs.values()) or 1.0
+        least = 1.7 if len(self.axes) == 1 else 0.9  # on a line, patches are cheap everywhere
 
         def with_split(split: float) -> Grid:
             axes = {}
             for name, axis in self.axes.items():
                 counts = split * (needs[name] / largest) ** 0.3
-                axes[name] = _equidistributed(axis, np.maximum(counts, min(split / 2, 0.9)))
+                axes[name] = _equidistributed(axis, np.maximum(counts, min(split / 2, least)))
             return replace(self, axes=axes)
 
         grids = map(with_split, np.geomspace(MAX_SPLIT, 1, 24))
         is_small = lambda grid: max(axis.size for axis in grid.axes.values()) <= MAX_PATCHES
         return next((g for g in grids if g.work <= growth * self.work and is_small(g)), self)
+
+
+def resolving(grid: Grid, boxes: Sequence[Mapping[str, np.ndarray]], work: float) -> Grid:
+    """The grid with several patches across each box, such as a hole's, if that work allows."""
+    for across in (5, 3, 1.5):
+        axes = {}
+        for name, axis in grid.axes.items():
+            ends = [box[name] for box in boxes if name in box and box[name][0] < box[name][1]]
+            edges = np.unique(np.clip(np.append(axis.edges, ends), *axis.edges[[0, -1]]))
+            middles = (edges[1:] + edges[:-1]) / 2
+            widths = width_at(axis, middles)
+            for low, high in ends:
+                is_within = (low < middles) & (middles < high)
+                widths[is_within] = np.minimum(widths[is_within], (high - low) / across)
+            axes[name] = _equidistributed(replace(axis, edges=edges), np.diff(edges) / widths)
+        if (finer := replace(grid, axes=axes)).work <= work:
+            return finer
+    return grid
 
 
 class Correction(NamedTuple):

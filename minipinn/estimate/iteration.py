@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minipinn.estimate.freedom import MODES, Freedom
+from minipinn.estimate.freedom import MODES, NULL, Freedom
 from minipinn.estimate.grid import Correction
 from minipinn.estimate.linearisation import Rows
 from minipinn.estimate.refinement import needs
@@ -21,7 +21,7 @@ MAX_BYTES, BYTES_AN_ENTRY = 2**30, 100
 MAX_ROUNDS = 16
 GROWTH = 5  # of the work, from one set of patches to the next
 LENGTHS = (1.0, 0.5, 0.25, 0.1)  # of a step, tried in turn
-MILD = 0.3  # a change of a field, relative to its size
+MILD, TINY = 0.3, 1e-6  # a change of a field, relative to its size
 UNDETERMINED = 0.2  # the effect of the noise on a field, relative to its size
 
 
@@ -42,12 +42,14 @@ class Round(NamedTuple):
     is_endless: bool  # whether there are many ways
     is_settled: bool  # whether that can be believed
     noise: dict[str, float]  # the root mean square of its effect on each name
+    rounding: float  # the relative error that rounding alone may cause
     standard_errors: np.ndarray  # of the unknowns; infinite for those that are not determined
 
 
 def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
     about, grid, allowed = system.none, system.grid, seconds * OPERATIONS_A_SECOND
-    coarser, pace = np.nan, 0.0  # the least residual of a change; the seconds that work takes
+    leasts: list[float] = []
+    pace = 0.0  # the seconds that a unit of work takes
     was_determined = False
     for _ in range(MAX_ROUNDS):
         began = monotonic()
@@ -61,7 +63,7 @@ def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
         step.solve()
         points = system.validation_points(grid)
         checks, names = system.linearise(points, about, grid), system.linearised_values(about, grid)
-        freedom = Freedom(step, names, checks, coarser)
+        freedom = Freedom(step, names, checks, leasts)
         noise, free = _effects_of_noise(step, names), freedom.in_words()
         loose = [n for n, rows in names.items() if noise[n] > UNDETERMINED * _size(rows)]
         if system.has_tables and was_determined and freedom.count:  # the patches outnumber the rows
@@ -72,7 +74,8 @@ def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
         iterate, predicted = _line_search(system, step, freedom, points, checks, is_endless)
         errors = np.where(np.linalg.norm(step.free, axis=0) > 1e-2, np.inf, step.standard_errors)
         is_settled = freedom.is_settled and (step.is_sure or not free)
-        yield Round(iterate, free, is_endless, is_settled, noise, errors)
+        rounding = 0.0 if freedom.count else np.finfo(float).eps / max(freedom.least, NULL)
+        yield Round(iterate, free, is_endless, is_settled, noise, rounding, errors)
 
         about, allowed = iterate.correction if iterate.length else about, allowed - work
         # A small round is mostly overhead, and says nothing of the pace.
@@ -81,8 +84,10 @@ def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
             return
         # While the nonlinear terms are what is left, the same patches will do.
         if not iterate.length or predicted > 0.1 * iterate.reduction or room < 2:
-            grid = grid.refined(needs(step, checks), GROWTH if room > 2 * GROWTH else room)
-            coarser = freedom.least
+            grid = grid.refined(
+                needs(step, checks, freedom.suspect), GROWTH if room > 2 * GROWTH else room
+            )
+            leasts.append(freedom.least)
             if grid is step.grid and not iterate.length:
                 return
 
@@ -101,7 +106,9 @@ def _line_search(
     change = max(rms(rows.after(full, step.about) - rows.residual) / _size(rows) for rows in names)
     # The equations' residual may rise for a while, on the way to a solution or to a better fit.
     is_fitting = step.noise_level > 0
-    for length in LENGTHS if (predicted < 1 or is_fitting) and not is_endless else ():
+    # At the limit that rounding sets, a step gains nothing, but its size shows where that limit is.
+    is_tiny = change < TINY and predicted < 10
+    for length in LENGTHS if (predicted < 1 or is_fitting or is_tiny) and not is_endless else ():
         new = freedom.removed_from(step.correction(length))
         actual = size(system.residuals(points, new)) / before
         if actual < 1 or (

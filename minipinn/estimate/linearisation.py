@@ -101,10 +101,12 @@ class Linearised:
         self._places, self._values = Program(inputs, places), Program(inputs, outputs)
         self._linear = Program(inputs, [*outputs, *gradients, *by_unknown])
 
-    @property
-    def order(self) -> int:
-        """Of the highest derivative."""
-        return max((sum(each) for orders in self.sites.values() for each in orders), default=0)
+    def order_of(self, field: str) -> int:
+        """That of its highest derivative."""
+        own = [
+            orders for (name, *_), nodes in self.sites.items() if name == field for orders in nodes
+        ]
+        return max(map(sum, own), default=0)
 
     def values(self, points: Columns, about: Correction) -> np.ndarray:
         """Each component at each point, of shape (components, N)."""

@@ -35,3 +35,7 @@ class Posed(NamedTuple):
 
 class NoEstimate(Exception):
     """Its text completes the sentence "There is no estimate, because …"."""
+
+
+class Kinked(NoEstimate):
+    """The answer may well be wrong, so this one is a warning too."""

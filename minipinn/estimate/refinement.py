@@ -11,8 +11,13 @@ from minipinn.regions.columns import Columns, by_axis
 MISSED = 5  # times the largest training residual: a feature that lies between those points
 
 
-def needs(step: Step, checks: Sequence[Component]) -> dict[str, np.ndarray]:
-    """For each patch of each axis, the largest residual that the step has had to leave."""
+def needs(
+    step: Step, checks: Sequence[Component], suspect: np.ndarray | None
+) -> dict[str, np.ndarray]:
+    """For each patch of each axis, the largest residual that the step has had to leave.
+
+    `suspect` is a change that may prove free, if the patches come to resolve it.
+    """
     axes, new = step.grid.axes, step.correction()
     found = {name: np.zeros(len(axis.edges) - 1) for name, axis in axes.items()}
 
@@ -31,8 +36,14 @@ def needs(step: Step, checks: Sequence[Component]) -> dict[str, np.ndarray]:
         for name in [n for n, x in points.items() if len(np.unique(x)) > 2 and not part.is_data]:
             note(name, *_oscillation(r, points, name))
             note(name, by_axis(check.rows.points)[name], missed)
-    # The residual cannot be placed along a definition that is a field's input.
     largest = max(map(np.max, found.values()))
+    if suspect is not None:
+        part = max(checks, key=lambda each: len(each.rows.residual))
+        r = weighted(part.over(part.rows.fine_size, step.scales), part.rows.jacobian.times(suspect))
+        for name, x in by_axis(part.rows.points).items():
+            if name in axes:
+                note(name, x, 3 * largest * r[:, 0] / abs(r).max())
+    # The residual cannot be placed along a definition that is a field's input.
     placed = {name for part in step.parts for name in by_axis(part.rows.points)}
     return {name: each + 0.01 * largest * (name not in placed) for name, each in found.items()}
 

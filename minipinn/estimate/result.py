@@ -19,10 +19,13 @@ class ErrorEstimate(NamedTuple):
     warnings: list[str]
 
     @staticmethod
-    def absent(names: Iterable[str], unknowns: Mapping[str, Any], reason: str) -> "ErrorEstimate":
+    def absent(
+        names: Iterable[str], unknowns: Mapping[str, Any], reason: str, warns: bool = False
+    ) -> "ErrorEstimate":
         gaps = {name: np.full(np.shape(value), np.nan)[()] for name, value in unknowns.items()}
         note = f"There is no estimate, because {reason}."
-        return ErrorEstimate(dict.fromkeys(names, np.nan), gaps, [], [note], [])
+        warnings = [f"{reason}, so the answer may be wrong. Use a smooth network."] * warns
+        return ErrorEstimate(dict.fromkeys(names, np.nan), gaps, [], [note], warnings)
 
     def lines(self) -> list[str]:
         """For the top of a printed solution."""
@@ -67,7 +70,8 @@ def worded(
     if not is_expected and (names := [name for name in free if name in watched]):
         warnings.append(
             f"the solution is not unique, since the conditions leave free: {ways(names)}. Add a "
-            "boundary or initial condition, or a value at a point."
+            "boundary or initial condition, or a value at a point. If none is missing, the problem "
+            "is too ill-conditioned to be solved in this form."
         )
     if names := [name for name, error in uncertainty.items() if np.isinf(error).any()]:
         given = "the data" if has_tables else "the conditions"

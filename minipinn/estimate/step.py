@@ -36,7 +36,8 @@ class Step:
     ) -> None:
         self.parts, self.about, self.grid = parts, about, grid
         self.scales = scales_of_unknowns(parts, unknowns + about.unknowns)
-        self.weights, self.noise_level = row_weights(parts, self.scales)
+        has_corners = len(grid.axes) > 1
+        self.weights, self.noise_level = row_weights(parts, self.scales, robust=has_corners)
         self.blocks = [
             SparseRows(part.rows.jacobian.columns, weighted(w, part.rows.jacobian.values))
             for part, w in zip(parts, self.weights, strict=True)

@@ -9,16 +9,18 @@ import numpy as np
 
 from minipinn.engine import jit
 from minipinn.engine.graph import placeholder
-from minipinn.estimate.grid import Correction, Grid
+from minipinn.estimate.grid import Correction, Grid, resolving
 from minipinn.estimate.linearisation import Linearised, Rows
 from minipinn.estimate.points import Collocation
-from minipinn.estimate.posed import NoEstimate, Posed
+from minipinn.estimate.posed import Kinked, NoEstimate, Posed
 from minipinn.estimate.weights import Component
 from minipinn.nn.patches import MAX_INPUTS, Axis
 from minipinn.regions.columns import Columns, by_axis, joined, length, pick, take
+from minipinn.screening.discontinuities import find_jump
 
 FIRST_PATCHES = {1: 12, 2: 6, 3: 2}  # along each axis, by the number of axes
 DEGREES = {1: 7, 2: 7, 3: 5}
+FIRST_WORK = 30**4  # as `Grid.work` counts it; 30 B-splines along each of two axes
 MEASURED_POINTS = 2048  # at which an error is measured
 SCANNED = 2**15  # points at which a narrow feature is sought
 SHORT_TABLE = 8  # rows; a table this short holds conditions at points, and not samples of data
@@ -43,6 +45,7 @@ class System:
         self.data = measured | (tables if self.is_continuous else set())
         self.has_tables = bool(tables | measured)
         self.grid = self._first_grid()
+        self._refuse_kinks()
         self.none = Correction(self.grid, np.zeros(self.grid.size), 0 * posed.unknowns)
         self.names = {
             name: (Linearised(posed, partial(_values, [name]), domain), self._home(fields))
@@ -91,6 +94,21 @@ class System:
     def linearised_values(self, about: Correction, grid: Grid) -> dict[str, Rows]:
         return {n: f.linearise(points, about, grid)[0] for n, (f, points) in self.names.items()}
 
+    def _refuse_kinks(self) -> None:
+        """A kink adds nothing to the residual at any point, but it changes the solution."""
+        posed = self.posed
+        columns: Any = {n: placeholder(c.shape, float) for n, c in self.sample.items()}
+        sample = {columns[name]: c for name, c in self.sample.items()}
+        for field in posed.inputs:
+            order = max(each.order_of(field) for each in self.conditions.values())
+            names = partial(_values, [field, *posed.domain.coordinates])
+            u, *xs = posed.trace(names, columns, posed.unknowns, {})
+            if order and next(find_jump([(u, x, order) for x in xs], sample, {}, ()), None):
+                raise Kinked(
+                    f"the network for {field} has kinks or jumps, which a derivative of order "
+                    f"{order} cannot see"
+                )
+
     def _is_one_number(self, name: str) -> bool:
         """At each point. A definition may also be a vector, or a tuple of anything."""
         columns: Any = {n: placeholder(c.shape, float) for n, c in self.sample.items()}
@@ -133,8 +151,11 @@ class System:
             raise NoEstimate(
                 f"patches cover at most {MAX_INPUTS} coordinates, and this has {count}"
             )
-        degree = max(DEGREES[count], 3 + max(each.order for each in self.conditions.values()))
-        axes = {}
+        orders = [each.order_of(field) for each in self.conditions.values() for field in inputs]
+        degree = max(DEGREES[count], 3 + max(orders))
+        axes, shapes = {}, list(domain._parts)
+        for shape in shapes:  # the list grows, to hold all that the domain is made of
+            shapes += shape._parts
         for name, sampled in values.items():
             regions = [domain, *(each.region for each in posed.equations.values())]
             ends = [end[None] for region in regions for end in region.bounds.get(name, ())]
@@ -146,7 +167,8 @@ class System:
                 patches = FIRST_PATCHES[count] + degree * is_periodic
                 edges = np.linspace(low - spare, high + spare, patches + 1)
                 axes[axis] = Axis(edges, degree, is_periodic)
-        return Grid(axes, inputs, posed.sizes)
+        boxes = [by_axis({n: np.array(ends) for n, ends in each.bounds.items()}) for each in shapes]
+        return resolving(Grid(axes, inputs, posed.sizes), boxes, FIRST_WORK)
 
 
 def _values(names: list[str], scope: Any) -> list[Any]:

@@ -29,6 +29,7 @@ class Verdict(NamedTuple):
     trained_errors: dict[str, float]
     is_backed: bool  # if not, the errors may be larger
     uncertainty: np.ndarray  # of the unknowns
+    values: dict[str, np.ndarray]  # of the solution that is returned, at the system's points
     zeros: list[str]  # the names that are rightly zero, whose errors are absolute
     is_noisy: bool  # whether most of the error comes from the noise of measurements
     last: Round
@@ -40,7 +41,8 @@ def judge(system: System, correct: bool, seconds: float, deadline: float) -> Ver
     errors = _iterated(system, correct, seconds, deadline)
     trained, reference, last = errors.taken[0], errors.taken[-1], errors.last
     best, kept = errors.best_backed(), trained
-    if correct and best:
+    is_backed = bool(best) and last.is_settled
+    if correct and best and is_backed:
         gain = errors.largest(best, noise=False) / errors.largest(trained, noise=False)
         kept = best if gain < WORTH_KEEPING else trained
     found, shift = errors.of(kept), reference.correction.unknowns - kept.correction.unknowns
@@ -53,10 +55,12 @@ def judge(system: System, correct: bool, seconds: float, deadline: float) -> Ver
         reference=None if reference is trained else reference.correction,
         errors=found,
         trained_errors=errors.of(trained),
-        is_backed=bool(best) and last.is_settled,
+        is_backed=is_backed,
         uncertainty=np.hypot(last.standard_errors, shift if has_error_bars else np.nan),
+        values=kept.values,
         zeros=errors.zeros,
-        is_noisy=bool(errors.largest(kept, noise=False) < 0.7 * errors.largest(kept)),
+        is_noisy=any(last.noise.values())
+        and bool(errors.largest(kept, noise=False) < 0.7 * errors.largest(kept)),
         last=last,
     )
 
@@ -74,7 +78,7 @@ def _iterated(system: System, correct: bool, seconds: float, deadline: float) ->
         ):
             break
         if last.is_settled and (best := errors.best_backed()):
-            has_stalled = not last.iterate.length or best is last.iterate
+            has_stalled = last.iterate.reduction > 0.9 or best is last.iterate
             if not correct or has_stalled or errors.largest(best) < ROUNDING:
                 break
     if errors is None:
@@ -104,7 +108,8 @@ class Errors:
             rows = np.isfinite(difference)
             error = np.hypot(rms(difference[rows]), self.last.noise[name] if noise else 0)
             size = 1.0 if name in self.zeros else rms(true[rows]) or 1.0
-            errors[name] = np.nan if name in self.last.free else float(error / size)
+            error = np.hypot(error / size, self.last.rounding if noise else 0)
+            errors[name] = np.nan if name in self.last.free else float(error)
         return errors
 
     def largest(self, iterate: Iterate, noise: bool = True) -> np.floating:
@@ -120,12 +125,16 @@ class Errors:
         earlier, change = (self.largest(each, noise=False) for each in taken[-3:-1])
         if self.largest(reference) * MUCH_LESS > change:  # the noise outweighs all else
             return reference
+        has_stalled = (
+            reference.reduction > 0.9 and np.prod([each.reduction for each in taken]) < 1e-4
+        )
+        is_exact = change < ROUNDING or (has_stalled and change < 1e-4 * self.largest(taken[0]))
         rate = max(reference.reduction, float(change / earlier))
         for number in reversed(range(len(taken) - 1)):
             iterate, doubt = taken[number], change * (rate if rate < MUCH_LESS else 1)
             reduction = np.prod([each.reduction for each in taken[number + 1 :]])
             is_refined = number == 0 or iterate.correction.grid is not reference.correction.grid
             is_clear = doubt < MUCH_LESS * self.largest(iterate) and reduction < MUCH_LESS
-            if is_refined and (is_clear or change < ROUNDING):
+            if is_refined and (is_clear or is_exact):
                 return iterate
         return None

@@ -37,7 +37,9 @@ class Component(NamedTuple):
         return np.where(self.is_usable, 1 / sizes, 0.0)
 
 
-def row_weights(parts: Sequence[Component], scales: np.ndarray) -> tuple[list[np.ndarray], float]:
+def row_weights(
+    parts: Sequence[Component], scales: np.ndarray, robust: bool
+) -> tuple[list[np.ndarray], float]:
     """The weights, and the noise that a weighted measurement is then expected to have."""
     weights = [part.over(part.rows.fine_size, scales) for part in parts]
     data = {k: p.over(p.rows.smooth_size, scales) for k, p in enumerate(parts) if p.is_data}
@@ -53,7 +55,9 @@ def row_weights(parts: Sequence[Component], scales: np.ndarray) -> tuple[list[np
         for (k, w), noise in zip(data.items(), noises, strict=True):
             weights[k] = np.nan_to_num(level * w / noise)
     for k, part in enumerate(parts):
-        weights[k] *= 1 if k in data else _robust(weighted(weights[k], part.rows.residual))
+        weights[k] *= (
+            _robust(weighted(weights[k], part.rows.residual)) if robust and k not in data else 1
+        )
     return weights, level
 
 

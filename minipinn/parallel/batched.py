@@ -76,6 +76,8 @@ def solve_many(problem: Problem, seeds: Iterable[int], **options: Any) -> list[S
     _, path, progress = (given.pop(name) for name in ("seed", "checkpoint", "progress"))
     paths = {s: path and numbered(path, s) for s in seeds}
     checked = Options(**given)
+    if checked.max_seconds < np.inf:  # the seeds share the time for their estimates too
+        checked.estimate_seconds /= max(len(seeds), 1)
     with threads_for(checked.model.size), ExitStack() as stack:
         for each in islice(filter(None, paths.values()), MAX_LOCKS):
             stack.enter_context(locked(each))

@@ -97,6 +97,8 @@ def _switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
                 found.append(p.floor_divide.node(*node.args))
             elif node.op is p.absolute and not kinks:  # x / |x| jumps, though |x| does not
                 found.append(p.sign.node(*node.args))
+            elif node.op is p.max_along and not kinks:  # which element is the largest
+                found.append(p.equal.node(node.args[0], node))
             elif node.op in SWITCHES or is_cut or (kinks and is_kink):
                 found.append(node)
     return [node for node in found if node.shape[:1] == x.shape[:1]]

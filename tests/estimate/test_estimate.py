@@ -124,7 +124,24 @@ def test_the_plot_shows_where_the_error_lies():
 
 
 def test_in_float32_the_estimate_counts_the_rounding():
-    assert_estimated(briefly(decay(), dtype="float32"), DECAY, within=3)
+    years = mp.Box(t=(2000, 2003))
+    conditions = {
+        "ode": Condition(years, lambda u, t: d(u, t) + u),
+        "initial": Condition(years.face(t=2000), lambda u: u - 1),
+    }
+    with pytest.warns(UserWarning, match="for float32 to resolve"):
+        solution = briefly(mp.Problem(years, conditions=conditions), dtype="float32")
+    assert_estimated(solution, {"u": lambda t: np.exp(2000 - t)}, within=3)
+
+
+@pytest.mark.parametrize(
+    "net", [mp.CoupledNet(4, 1, output_scale="max"), mp.MLP(4, 1, lambda z: abs(np.tanh(z)))]
+)
+def test_a_network_with_kinks_has_no_estimate_under_a_second_derivative(net):
+    problem = estimate_problems.get("jump-in-the-source").problem
+    solution = briefly(problem, 5, net=net, correct=True)
+    assert np.isnan(solution.estimated_error["u"])
+    assert any("has kinks" in warning for warning in solution.warnings)
 
 
 def test_a_condition_of_weight_zero_is_only_watched():

@@ -51,3 +51,14 @@ def test_a_flow_with_no_pressure_reference_still_has_its_velocity_estimated():
     assert "leave free: p, up to a constant." in repr(solution)
     assert np.isnan(solution.estimated_error["p"])
     assert_estimated(solution, {"u": lambda y: 4 * y * (1 - y), "v": lambda x: 0 * x})
+
+
+def test_a_forgotten_condition_on_a_small_hole_is_found():
+    outline = mp.Box(x=(-1, 1), y=(-1, 1))
+    plate = outline - mp.Ball(0.1, x=0, y=0)
+    conditions = {
+        "laplace": Condition(plate, lambda u, x, y: d(u, x, 2) + d(u, y, 2)),
+        "outer edge": Condition(plate.boundary(outline), lambda u, x, y: u - x * y - 1),
+    }
+    solution = briefly(mp.Problem(plate, conditions=conditions), net=TINY, max_seconds=40)
+    assert any("not unique" in warning for warning in solution.warnings)

@@ -11,7 +11,7 @@ import numpy as np
 from minipinn.engine.tree import ravel_pytree, tree_map, unravel_pytree
 from minipinn.errors import explain
 from minipinn.estimate.grid import Correction
-from minipinn.estimate.posed import Equation, NoEstimate, Posed
+from minipinn.estimate.posed import Equation, Kinked, NoEstimate, Posed
 from minipinn.estimate.result import ErrorEstimate, worded
 from minipinn.estimate.system import System
 from minipinn.estimate.verdict import judge
@@ -41,7 +41,9 @@ def with_estimate(
         verdict = judge(system, options.correct, seconds, deadline - 0.1 * seconds)
     except Exception as fault:  # a formula may fail at new points, which must not cost the training
         why = str(fault) if isinstance(fault, NoEstimate) else f"of an error ({explain(fault)})"
-        absent = ErrorEstimate.absent(model.fields, solution.unknowns, why)
+        absent = ErrorEstimate.absent(
+            model.fields, solution.unknowns, why, isinstance(fault, Kinked)
+        )
         return replace(solution, _estimate=absent)
 
     graph, report, kept = solution._graph, solution._report, verdict.kept
@@ -62,14 +64,17 @@ def with_estimate(
         known = [name for name, error in verdict.errors.items() if not np.isnan(error)]
         shift = solution._theta + _shift(model, reference) - theta
         graph = graph.with_errors(_corrected(model, reference), shift, known)
-    # The patches compute in float64, and a solution in float32 rounds more.
-    rounding = float(np.finfo(model.dtype).eps) / 2
-    verdict = verdict._replace(errors={n: hypot(e, rounding) for n, e in verdict.errors.items()})
+    unknowns = tree_map(lambda c: c if c.ndim else float(c), model.unknowns(model.params(theta)))
+    solution = replace(solution, unknowns=unknowns, _graph=graph, _theta=theta, _report=report)
+    if model.dtype != float:  # the patches compute in float64, and know nothing of its rounding
+        for name in verdict.errors.keys() & graph.values.keys():
+            rounding = solution.error(system.names[name][1] | {name: verdict.values[name]})[name]
+            verdict.errors[name] = hypot(
+                verdict.errors[name], rounding * (name not in verdict.zeros)
+            )
     asked = [name for term in model.problem._terms.values() for name in term.asks()]
     estimate = worded(verdict, model.problem.unknowns, asked, system.has_tables)
-    unknowns = tree_map(lambda c: c if c.ndim else float(c), model.unknowns(model.params(theta)))
-    changed = {"_graph": graph, "_theta": theta, "_report": report, "_estimate": estimate}
-    return replace(solution, unknowns=unknowns, **changed)  # type: ignore[arg-type]
+    return replace(solution, _estimate=estimate)
 
 
 def _corrected(model: Model, correction: Correction) -> Model:
