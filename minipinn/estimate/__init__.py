@@ -13,6 +13,7 @@ weights, step   one step, with the unknowns and the noise of any measurements
 freedom         changes that no condition notices, which mean that the solution is not unique
 refinement      where the patches are too coarse
 iteration       the loop
-verdict         which of its results can be backed
+convergence     which of its results can be backed
+verdict         which to keep
 result          the estimate, in numbers and in words
 """

@@ -28,6 +28,7 @@ class Freedom:
     least       the smallest relative residual that a change of size one has
     count       of free changes
     is_settled  whether `least` is as it was on coarser patches, so that it can be believed
+    rounding    the relative error that rounding alone may cause
     """
 
     def __init__(
@@ -59,10 +60,10 @@ class Freedom:
         self.count = self.modes.shape[1]
         self.null_modes = v @ Vt[s < 100 * NULL].T
         self.suspect = v @ Vt[-1:].T if is_falling else None  # which finer patches should follow
-        is_moot = self.least > 100 * SMALL and FALL * self.least > coarser
-        self.is_settled = (
-            min(self.least, lowest) < NULL or is_moot or bool(earlier and not is_falling)
-        )
+        is_moot = self.least > 100 * SMALL and FALL * self.least > coarser  # far from being free
+        is_null = min(self.least, lowest) < NULL
+        self.is_settled = is_null or is_moot or bool(earlier and not is_falling)
+        self.rounding = 0.0 if self.count else np.finfo(float).eps / max(self.least, NULL)
 
     def removed_from(self, correction: Correction) -> Correction:
         """The correction without its part along the free changes, which is arbitrary."""

@@ -1,12 +1,12 @@
 """Gauss–Newton steps on ever finer patches, for as long as they are wanted and can be afforded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
 
-from minipinn.estimate.freedom import MODES, NULL, Freedom
+from minipinn.estimate.freedom import MODES, Freedom
 from minipinn.estimate.grid import Correction
 from minipinn.estimate.linearisation import Rows
 from minipinn.estimate.refinement import needs
@@ -48,9 +48,8 @@ class Round(NamedTuple):
 
 def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
     about, grid, allowed = system.none, system.grid, seconds * OPERATIONS_A_SECOND
-    leasts: list[float] = []
-    pace = 0.0  # the seconds that a unit of work takes
-    was_determined = False
+    leasts: list[float] = []  # for `Freedom`
+    pace, was_determined = 0.0, False  # the pace is in seconds for a unit of work
     for _ in range(MAX_ROUNDS):
         began = monotonic()
         parts = system.linearise(system.training_points(grid), about, grid)
@@ -60,36 +59,45 @@ def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
         is_too_large = step.fronts.bytes + BYTES_AN_ENTRY * entries > MAX_BYTES
         if is_too_large or work > 1.3 * allowed or began + pace * work > deadline:
             return
+
         step.solve()
         points = system.validation_points(grid)
-        checks, names = system.linearise(points, about, grid), system.linearised_values(about, grid)
-        freedom = Freedom(step, names, checks, leasts)
-        noise, free = _effects_of_noise(step, names), freedom.in_words()
-        loose = [n for n, rows in names.items() if noise[n] > UNDETERMINED * _size(rows)]
-        if system.has_tables and was_determined and freedom.count:  # the patches outnumber the rows
-            loose += free
-        free |= dict.fromkeys(loose, "between the measurements")
-        was_determined |= not free
-        is_endless = bool(loose) or freedom.count == MODES
+        checks = system.linearise(points, about, grid)
+        freedom = Freedom(step, system.linearised_values(about, grid), checks, leasts)
+        noise = _effects_of_noise(step, freedom.names)
+        free, is_endless = _undetermined(freedom, noise, system.has_tables and was_determined)
         iterate, predicted = _line_search(system, step, freedom, points, checks, is_endless)
-        errors = np.where(np.linalg.norm(step.free, axis=0) > 1e-2, np.inf, step.standard_errors)
         is_settled = freedom.is_settled and (step.is_sure or not free)
-        rounding = 0.0 if freedom.count else np.finfo(float).eps / max(freedom.least, NULL)
-        yield Round(iterate, free, is_endless, is_settled, noise, rounding, errors)
+        yield Round(
+            iterate, free, is_endless, is_settled, noise, freedom.rounding, step.standard_errors
+        )
 
         about, allowed = iterate.correction if iterate.length else about, allowed - work
-        # A small round is mostly overhead, and says nothing of the pace.
-        pace = min((monotonic() - began) / work, 0.0 if work < 1e9 else np.inf)
+        was_determined |= not free
+        pace = (monotonic() - began) / work if work > 1e9 else 0.0  # a small round is all overhead
         if (room := min(allowed / work, MAX_BYTES / (BYTES_AN_ENTRY * entries))) < 1:
             return
         # While the nonlinear terms are what is left, the same patches will do.
         if not iterate.length or predicted > 0.1 * iterate.reduction or room < 2:
-            grid = grid.refined(
-                needs(step, checks, freedom.suspect), GROWTH if room > 2 * GROWTH else room
-            )
+            growth = GROWTH if room > 2 * GROWTH else room
+            grid = grid.refined(needs(step, checks, freedom.suspect), growth)
             leasts.append(freedom.least)
             if grid is step.grid and not iterate.length:
                 return
+
+
+def _undetermined(
+    freedom: Freedom, noise: dict[str, float], may_outnumber_rows: bool
+) -> tuple[dict[str, str], bool]:
+    """The names that are free, each with its way, and whether there are many ways.
+
+    If coarser patches were determined by a table, these have only come to outnumber its rows.
+    """
+    free = freedom.in_words()
+    loose = [n for n, rows in freedom.names.items() if noise[n] > UNDETERMINED * _size(rows)]
+    loose += free if may_outnumber_rows and freedom.count else []
+    is_endless = bool(loose) or freedom.count == MODES
+    return free | dict.fromkeys(loose, "between the measurements"), is_endless
 
 
 def _line_search(
@@ -111,14 +119,13 @@ def _line_search(
     for length in LENGTHS if (predicted < 1 or is_fitting or is_tiny) and not is_endless else ():
         new = freedom.removed_from(step.correction(length))
         actual = size(system.residuals(points, new)) / before
-        if actual < 1 or (
-            actual < np.inf and length * change < MILD and (is_fitting or length == 1)
-        ):
+        is_mild = actual < np.inf and length * change < MILD and (is_fitting or length == 1)
+        if actual < 1 or is_mild:
             return Iterate(new, system.values(new), length, actual), predicted
     return Iterate(full, {}, 0.0, predicted), predicted
 
 
-def _effects_of_noise(step: Step, names: dict[str, Rows]) -> dict[str, float]:
+def _effects_of_noise(step: Step, names: Mapping[str, Rows]) -> dict[str, float]:
     fields, unknowns = step.by_noise
     return {n: rms(r.jacobian.times(fields) + r.by_unknown @ unknowns) for n, r in names.items()}
 

@@ -57,6 +57,8 @@ def worded(
     if verdict.kept:
         before = ", ".join(f"{name} {verdict.trained_errors[name]:.1e}" for name in known)
         notes.append(f"It was corrected on patches. As trained, its error was: {before}.")
+    if verdict.spoils_fit:
+        notes.append("It was not corrected, since the equations would fit the data far worse.")
 
     ways = lambda names: "; ".join(f"{name}, {free[name]}" for name in names)
     if free:

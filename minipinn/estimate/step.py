@@ -71,7 +71,8 @@ class Step:
 
         pairs = zip(left, self._shifts, strict=True)
         noise = self._noise(Sides(*(each - left.unknowns @ shift for each, shift in pairs)))
-        self.standard_errors = self.scales * np.linalg.norm(inverse * noise, axis=1)
+        errors = self.scales * np.linalg.norm(inverse * noise, axis=1)
+        self.standard_errors = np.where(np.linalg.norm(self.free, axis=0) > 1e-2, np.inf, errors)
         level = np.nan_to_num(noise).max()  # measurements that are just enough count as exact
         shifts = level * self._shifts.noise
         coefficients = level * self._fields.noise - self._fields.unknowns @ shifts

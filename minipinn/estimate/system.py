@@ -13,7 +13,7 @@ from minipinn.estimate.grid import Correction, Grid, resolving
 from minipinn.estimate.linearisation import Linearised, Rows
 from minipinn.estimate.points import Collocation
 from minipinn.estimate.posed import Kinked, NoEstimate, Posed
-from minipinn.estimate.weights import Component
+from minipinn.estimate.weights import Component, rms
 from minipinn.nn.patches import MAX_INPUTS, Axis
 from minipinn.regions.columns import Columns, by_axis, joined, length, pick, take
 from minipinn.screening.discontinuities import find_jump
@@ -86,6 +86,15 @@ class System:
     def residuals(self, points: Points, about: Correction) -> Iterator[np.ndarray]:
         for name, own in points.items():
             yield from self.conditions[name].values(own, about)
+
+    def misfit(self, about: Correction) -> float:
+        """That of the measurements, relative to the size of the fields; zero if there are none."""
+        tables = {
+            name: self.collocations[name].candidates for name in self.equations if name in self.data
+        }
+        parts = self.linearise(tables, about, about.grid)
+        relative = [part.rows.residual / part.rows.smooth_size for part in parts]
+        return rms(np.concatenate([[], *(r[np.isfinite(r)] for r in relative)]))
 
     def values(self, about: Correction) -> dict[str, np.ndarray]:
         """Of each name whose error is wanted."""

@@ -76,3 +76,11 @@ def test_one_reading_for_one_unknown_gives_an_error_bar_only_with_its_sigma(sigm
     solution = briefly(mp.Problem(TIME, ["u"], conditions, unknowns={"a": 1}))
     assert solution.uncertainty["a"] == pytest.approx((sigma or np.nan) * np.e, 0.01, nan_ok=True)
     assert solution.estimated_error["u"] < 0.02 and ("sigma" in repr(solution)) == (not sigma)
+
+
+def test_an_equation_that_only_smooths_the_data_is_not_enforced():
+    smooth = Condition(TIME, lambda u, t: d(u, t, 2), weight=1e-6)
+    conditions = {"smooth": smooth, "data": mp.Observations({"t": T, "u": COOLING})}
+    solution = briefly(mp.Problem(TIME, ["u"], conditions), 260)
+    assert solution.error({"u": lambda t: 1 + np.exp(-t)})["u"] < 0.01
+    assert "would fit the data far worse" in repr(solution)

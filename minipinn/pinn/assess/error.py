@@ -18,7 +18,7 @@ from minipinn.estimate.verdict import judge
 from minipinn.optim.base import Status
 from minipinn.pinn.assess.report import assess
 from minipinn.pinn.evaluator import Evaluator
-from minipinn.pinn.loss import Points
+from minipinn.pinn.loss import Loss, Points
 from minipinn.pinn.model import Model
 from minipinn.pinn.options import Options
 from minipinn.pinn.solution.exported import ExportedGraph
@@ -41,40 +41,42 @@ def with_estimate(
         verdict = judge(system, options.correct, seconds, deadline - 0.1 * seconds)
     except Exception as fault:  # a formula may fail at new points, which must not cost the training
         why = str(fault) if isinstance(fault, NoEstimate) else f"of an error ({explain(fault)})"
-        absent = ErrorEstimate.absent(
-            model.fields, solution.unknowns, why, isinstance(fault, Kinked)
-        )
+        warns = isinstance(fault, Kinked)
+        absent = ErrorEstimate.absent(model.fields, solution.unknowns, why, warns)
         return replace(solution, _estimate=absent)
 
-    graph, report, kept = solution._graph, solution._report, verdict.kept
-    if kept:
+    if kept := verdict.kept:
         # The patches give the new residuals sooner than a loss could be compiled for them.
-        def losses(at: Points) -> np.ndarray:
-            rows = [
-                system.residuals(dict.fromkeys(g.terms, at[g.label]), kept) for g in loss.groups
-            ]
-            divisors = [m for group in loss.groups for m in group.divisors(model.scales.residuals)]
-            return np.array([np.mean(r**2) for each in rows for r in each]) / np.square(divisors)
-
-        both, features = list(map(losses, points)), evaluator.features(model.scales)
-        is_alike = max(verdict.trained_errors.values()) < 0.1  # to the trained solution
-        report = assess(features, loss.names, theta, both, both, set(), may_be_trivial=is_alike)
-        graph, theta = ExportedGraph.of(_corrected(model, kept)), theta + _shift(model, kept)
+        losses = [_losses(system, kept, loss, each) for each in points]
+        features, is_alike = (
+            evaluator.features(model.scales),
+            max(verdict.trained_errors.values()) < 0.1,
+        )
+        report = assess(features, loss.names, theta, losses, losses, set(), may_be_trivial=is_alike)
+        moved, graph = theta + _shift(model, kept), ExportedGraph.of(_corrected(model, kept))
+        unknowns = tree_map(
+            lambda c: c if c.ndim else float(c), model.unknowns(model.params(moved))
+        )
+        solution = replace(solution, unknowns=unknowns, _graph=graph, _theta=moved, _report=report)
+    errors, graph = verdict.errors, solution._graph
     if reference := verdict.reference:
-        known = [name for name, error in verdict.errors.items() if not np.isnan(error)]
-        shift = solution._theta + _shift(model, reference) - theta
+        known = [name for name, error in errors.items() if not np.isnan(error)]
+        shift = theta + _shift(model, reference) - solution._theta
         graph = graph.with_errors(_corrected(model, reference), shift, known)
-    unknowns = tree_map(lambda c: c if c.ndim else float(c), model.unknowns(model.params(theta)))
-    solution = replace(solution, unknowns=unknowns, _graph=graph, _theta=theta, _report=report)
     if model.dtype != float:  # the patches compute in float64, and know nothing of its rounding
-        for name in verdict.errors.keys() & graph.values.keys():
-            rounding = solution.error(system.names[name][1] | {name: verdict.values[name]})[name]
-            verdict.errors[name] = hypot(
-                verdict.errors[name], rounding * (name not in verdict.zeros)
-            )
-    asked = [name for term in model.problem._terms.values() for name in term.asks()]
-    estimate = worded(verdict, model.problem.unknowns, asked, system.has_tables)
-    return replace(solution, _estimate=estimate)
+        for name in errors.keys() & graph.values.keys() - {*verdict.zeros}:
+            precise = system.names[name][1] | {name: verdict.values[name]}
+            errors[name] = hypot(errors[name], solution.error(precise)[name])
+    estimate = worded(verdict, model.problem.unknowns, solution._asked, system.has_tables)
+    return replace(solution, _estimate=estimate, _graph=graph)
+
+
+def _losses(system: System, correction: Correction, loss: Loss, points: Points) -> np.ndarray:
+    """As `Loss.losses` would give them, with the correction."""
+    by_term = {name: points[group.label] for group in loss.groups for name in group.terms}
+    divisors = [m for group in loss.groups for m in group.divisors(loss.model.scales.residuals)]
+    squares = [np.mean(r**2) for r in system.residuals(by_term, correction)]
+    return squares / np.square(divisors)
 
 
 def _corrected(model: Model, correction: Correction) -> Model:
