@@ -87,14 +87,21 @@ class System:
         for name, own in points.items():
             yield from self.conditions[name].values(own, about)
 
-    def misfit(self, about: Correction) -> float:
-        """That of the measurements, relative to the size of the fields; zero if there are none."""
-        tables = {
-            name: self.collocations[name].candidates for name in self.equations if name in self.data
+    def misfits(self, about: Correction) -> tuple[float, float]:
+        """The largest relative residual of an equation, and of the data, on even points."""
+        points = {
+            n: take(c.candidates, np.arange(min(length(c.candidates), MEASURED_POINTS)))
+            for n, c in self.collocations.items()
         }
-        parts = self.linearise(tables, about, about.grid)
-        relative = [part.rows.residual / part.rows.smooth_size for part in parts]
-        return rms(np.concatenate([[], *(r[np.isfinite(r)] for r in relative)]))
+        largest = {False: 0.0, True: 0.0}
+        for part in self.linearise(points, about, about.grid):
+            residual, size = (
+                x[part.is_usable] for x in (part.rows.residual, part.rows.smooth_size)
+            )
+            largest[part.is_data] = max(
+                largest[part.is_data], rms(residual) / (rms(size) or np.inf)
+            )
+        return largest[False], largest[True]
 
     def values(self, about: Correction) -> dict[str, np.ndarray]:
         """Of each name whose error is wanted."""
@@ -106,8 +113,9 @@ class System:
     def _refuse_kinks(self) -> None:
         """A kink adds nothing to the residual at any point, but it changes the solution."""
         posed = self.posed
-        columns: Any = {n: placeholder(c.shape, float) for n, c in self.sample.items()}
-        sample = {columns[name]: c for name, c in self.sample.items()}
+        few = {name: column[:127] for name, column in self.sample.items()}
+        columns: Any = {name: placeholder(c.shape, float) for name, c in few.items()}
+        sample = {columns[name]: c for name, c in few.items()}
         for field in posed.inputs:
             order = max(each.order_of(field) for each in self.conditions.values())
             names = partial(_values, [field, *posed.domain.coordinates])

@@ -12,6 +12,7 @@ from minipinn.estimate.system import System
 
 RESOLVED = 0.1  # the share of the residual that a linear step may leave
 WORTH_KEEPING = 0.5  # the error with a correction, over that without
+GOOD, MET = 1e-3, 1e-4  # an error, and a relative residual
 WORSE_FIT, GOOD_FIT = 3, 1e-3  # a misfit, over the trained solution's; and over the data's size
 
 
@@ -21,6 +22,7 @@ class Verdict(NamedTuple):
     errors: dict[str, float]  # of the solution that is returned
     trained_errors: dict[str, float]
     is_backed: bool  # if not, the errors may be larger
+    is_good: bool  # whether they are small, and the reference meets all the equations
     uncertainty: np.ndarray  # of the unknowns
     values: dict[str, np.ndarray]  # of the solution that is returned, at the system's points
     zeros: list[str]  # the names that are rightly zero, whose errors are absolute
@@ -38,16 +40,19 @@ def judge(system: System, correct: bool, seconds: float, deadline: float) -> Ver
     is_backed = bool(best) and last.is_settled
     if correct and best and is_backed:
         gain = run.largest(best, noise=False) / run.largest(trained, noise=False)
-        # The user may mean an equation to hold only roughly, as one that smooths the data does.
-        before, after = system.misfit(trained.correction), system.misfit(best.correction)
-        spoils_fit = after > max(WORSE_FIT * before, GOOD_FIT)
-        kept = best if gain < WORTH_KEEPING and not spoils_fit else trained
+        before, after = system.misfits(trained.correction), system.misfits(best.correction)
+        # Conditions that clash would be met by hiding a jump in the smallest patches. And the user
+        # may mean an equation to hold only roughly, as one that smooths the data does.
+        spoils_residual = after[0] > max(before[0], MET)
+        spoils_fit = after[1] > max(WORSE_FIT * before[1], GOOD_FIT)
+        kept = best if gain < WORTH_KEEPING and not (spoils_residual or spoils_fit) else trained
 
     errors, shift = run.errors(kept), reference.correction.unknowns - kept.correction.unknowns
     if last.is_endless or reference is trained:
         errors, reference = dict.fromkeys(errors, np.nan), trained
         shift = last.iterate.correction.unknowns
     has_error_bars = best or (last.is_endless and last.iterate.reduction < RESOLVED)
+    is_small = is_backed and all(error < GOOD for error in errors.values())
     is_mostly_noise = run.largest(kept, noise=False) < 0.7 * run.largest(kept)
     return Verdict(
         kept=None if kept is trained else kept.correction,
@@ -55,6 +60,7 @@ def judge(system: System, correct: bool, seconds: float, deadline: float) -> Ver
         errors=errors,
         trained_errors=run.errors(trained),
         is_backed=is_backed,
+        is_good=is_small and system.misfits(reference.correction)[0] < MET,
         uncertainty=np.hypot(last.standard_errors, shift if has_error_bars else np.nan),
         values=kept.values,
         zeros=run.zeros,

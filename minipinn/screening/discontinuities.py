@@ -5,6 +5,7 @@ only where a switch changes, and bisection between two sample points finds that 
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,15 @@ from minipinn.engine.compiler import Program
 from minipinn.engine.derivative import d
 from minipinn.engine.families import CAST
 from minipinn.engine.graph import Node, as_node, revisiting, toposort
-from minipinn.engine.sweeps import substitute
+from minipinn.engine.sweeps import active_nodes, substitute
 from minipinn.engine.values import is_unknown
 
 Sample = dict[Node, np.ndarray]  # for each input, a row for each point
 Fixed = dict[Node, float]  # for each other input, its one value
+Compiled = Callable[[Sample], list[Any]]
 
 SWITCHES = (p.less, p.less_equal, p.sign, p.floor, p.ceil, p.rint, p.floor_divide)
+PIECES = 64  # into which the arguments of a user's own primitive are cut
 ZOOMS = 16  # each halves the distance, in the search for a switch that no sample point trips
 
 
@@ -40,11 +43,46 @@ def find_jump(
         if not _can_compute([u], sample, fixed) or not _switches(u, x, kinks=order > 1):
             continue
         with revisiting():
-            lower: Any = [d(u, x, k) for k in range(order)]
-            for k, value in enumerate(lower):
-                for switch in _switches(value, x):
-                    if k == 0 or set(loose).isdisjoint(toposort([switch])):
-                        yield from _jumps_at(switch, value, sample, fixed)
+            lower: Any = [
+                p.broadcast_to(y, y.shape or x.shape[:1])
+                for y in map(partial(d, u, x), range(order))
+            ]
+            all_orders: Any = np.concatenate([each.reshape(len(x), -1) for each in lower], axis=1)
+            own, every = (_compiled([each], sample, fixed) for each in (lower[0], all_orders))
+            jumps = set(_switches(lower[0], x))
+            for switch in _switches(all_orders, x):
+                if set(loose).isdisjoint(toposort([switch])):
+                    yield from _jumps_at(switch, every, sample, fixed)
+                elif switch in jumps:
+                    yield from _jumps_at(switch, own, sample, fixed)
+
+
+def find_jumping_primitive(u: Node, x: Node, sample: Sample, fixed: Fixed) -> str | None:
+    """The name of a user's own primitive in u that jumps as x varies, if there is one.
+
+    It has no switch to show where. So of each two neighbouring arguments, bisection keeps the half
+    in which the value changes more. If the function is continuous, that change vanishes.
+    """
+    for node in active_nodes([u], [x]) if _can_compute([u], sample, fixed) else []:
+        if isinstance(node.op, p.Custom):
+            (arguments,) = _compiled([node.args[0]], sample, fixed)(sample)
+            z, f = np.unique(arguments[np.isfinite(arguments)]), node.op.function
+            z = z[np.linspace(0, len(z) - 1, min(len(z), PIECES + 1)).astype(int)]
+            if len(z) < 2:
+                continue
+            with np.errstate(all="ignore"):
+                low, high, size = z[:-1], z[1:], np.nanmax(abs(f(z)))
+                changes = []
+                for _ in range(40):
+                    middle = (low + high) / 2
+                    left, right = abs(f(middle) - f(low)), abs(f(high) - f(middle))
+                    low, high = np.where(left > right, [low, middle], [middle, high])
+                    changes.append(np.maximum(left, right))
+                if np.any(
+                    np.isclose(changes[-1], changes[-15], 0.01, 0) & (changes[-1] > 1e-3 * size)
+                ):
+                    return node.op.name
+    return None
 
 
 def find_unmet_equality(outputs: Sequence[Node], sample: Sample, fixed: Fixed, fills: bool) -> bool:
@@ -82,7 +120,7 @@ def find_narrow_range(outputs: Sequence[Node], sample: Sample, fixed: Fixed) -> 
             if switch.dtype == bool and _can_compute([switch], sample, {}):
                 (values,) = _compiled([switch], sample, fixed)(sample)
                 if values.all() or not values.any():
-                    yield from _jumps_at(switch, u, sample, fixed)
+                    yield from _jumps_at(switch, _compiled([u], sample, fixed), sample, fixed)
 
 
 def _switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
@@ -101,14 +139,16 @@ def _switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
                 found.append(p.equal.node(node.args[0], node))
             elif node.op in SWITCHES or is_cut or (kinks and is_kink):
                 found.append(node)
-    return [node for node in found if node.shape[:1] == x.shape[:1]]
+    return [node for node in found if len(x) in node.shape[:1] + node.shape[-1:]]
 
 
-def _jumps_at(switch: Node, u: Node, sample: Sample, fixed: Fixed) -> Iterator[Sample]:
+def _jumps_at(switch: Node, value: Compiled, sample: Sample, fixed: Fixed) -> Iterator[Sample]:
     is_comparison = switch.dtype == bool
     level = p.subtract.node(*switch.args) if is_comparison else switch.args[0]
-    program, count = _compiled([switch, level], sample, fixed), len(switch)
-    state = lambda points: program(points)[0].reshape(count, -1)
+    program, count = _compiled([switch, level], sample, fixed), len(next(iter(sample)))
+    # Under `integral`, the points lie along the last axis.
+    by_point = lambda a: a.reshape(count, -1) if len(a) == count else a.reshape(-1, count).T
+    state = lambda points: by_point(program(points)[0])
     between = lambda a, b, t: {n: a[n] + (t * (b[n] - a[n]).T).T for n in sample}
 
     # Pair each point with another. If the switch never differs, close in on where it nearly does.
@@ -116,9 +156,7 @@ def _jumps_at(switch: Node, u: Node, sample: Sample, fixed: Fixed) -> Iterator[S
     for zoom in range(1, ZOOMS + 1):
         if (differs := (state(sample) != state(ends)).any(axis=1)).any():
             break
-        nearest = np.argmin(
-            np.nan_to_num(abs(program(ends)[1]), nan=np.inf).reshape(count, -1).min(axis=1)
-        )
+        nearest = np.argmin(by_point(np.nan_to_num(abs(program(ends)[1]), nan=np.inf)).min(axis=1))
         ends = between({node: column[nearest] for node, column in ends.items()}, sample, 0.5**zoom)
     else:
         return
@@ -128,8 +166,7 @@ def _jumps_at(switch: Node, u: Node, sample: Sample, fixed: Fixed) -> Iterator[S
         is_before = (state(between(sample, ends, middle)) == first).all(axis=1)
         low, high = np.where(is_before, middle, low), np.where(is_before, high, middle)
 
-    # Across a jump, the change in u does not shrink with the gap. Across a kink, it does.
-    value = _compiled([u], sample, fixed)
+    # Across a jump, the change in value does not shrink with the gap. Across a kink, it does.
     at = lambda t: value(between(sample, ends, t))[0].reshape(count, -1)
     with np.errstate(all="ignore"):
         narrow, wide = (abs(at(high + gap) - at(low - gap)) for gap in (1e-12, 1e-7))
@@ -144,6 +181,6 @@ def _can_compute(outputs: Sequence[Node], sample: Sample, fixed: Fixed) -> bool:
     return all(x in sample or x in fixed for x in toposort(outputs) if is_unknown(x))
 
 
-def _compiled(outputs: list[Node], sample: Sample, fixed: Fixed) -> Callable[[Sample], list[Any]]:
+def _compiled(outputs: list[Node], sample: Sample, fixed: Fixed) -> Compiled:
     program = Program([*sample, *fixed], outputs)
     return lambda points: program(*[points[node] for node in sample], *fixed.values())

@@ -17,7 +17,12 @@ from minipinn.engine.graph import Node, placeholder, revisiting, toposort
 from minipinn.engine.sweeps import substitute
 from minipinn.regions import Region
 from minipinn.regions.columns import Columns, keywords
-from minipinn.screening.discontinuities import find_jump, find_narrow_range, find_unmet_equality
+from minipinn.screening.discontinuities import (
+    find_jump,
+    find_jumping_primitive,
+    find_narrow_range,
+    find_unmet_equality,
+)
 
 LEVEL = "level of "  # the name of a column that holds a stand-in's mean value begins so
 
@@ -111,6 +116,12 @@ class TrialTrace:
                 "equation on each side, with a field for each and conditions that join them, or "
                 "smooth the jump with np.tanh, over a width that the points can resolve"
             )
+        for u, x, _ in derivatives:
+            if name := find_jumping_primitive(u, x, *self._at_usual_levels()):
+                return (
+                    f"d is taken across a jump in {name}, and would ignore it; pose the equation "
+                    "on each side, or smooth the jump"
+                )
         return None
 
     def extrapolation(self) -> str | None:

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import minipinn as mp
 from benchmarks import estimate_problems
-from minipinn import Condition, d
+from minipinn import Condition, d, problems
 from minipinn.estimate import iteration, verdict
 from minipinn.figures.panels import Figures
 from tests.estimate.helpers import assert_estimated, briefly
@@ -191,3 +191,21 @@ def test_the_estimate_has_a_share_of_max_seconds(monkeypatch):
     briefly(decay(), 2, max_seconds=50)
     assert allowed == [10]
     assert "no time was left" in repr(briefly(decay(), max_seconds=0))
+
+
+def test_a_good_answer_gets_no_warning_for_a_residual_that_does_it_no_harm():
+    options = {"net": mp.Patches(), "optimizer": mp.LevenbergMarquardt(10), "progress": False}
+    with pytest.warns(mp.SolutionWarning, match="'pde' is not met"):
+        mp.solve(problems.get("heat").problem, estimate=False, **options)
+    solution = mp.solve(problems.get("heat").problem, **options)
+    assert solution.estimated_error["u"] < 1e-4 and not solution.warnings
+
+
+def test_the_correction_does_not_hide_conditions_that_clash():
+    conditions = {
+        "ode": Condition(LINE, lambda u, x: d(u, x, 2)),
+        "ends": Condition(LINE.boundary("x"), lambda u, x: u - x),
+        "derivative": Condition(LINE.face(x=0), lambda u, x: d(u, x) - 1.1),
+    }
+    solution = briefly(mp.Problem(LINE, conditions=conditions), 300)
+    assert solution.warnings and "corrected" not in repr(solution)

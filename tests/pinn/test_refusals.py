@@ -239,3 +239,31 @@ def test_at_may_read_a_mirror_image_or_a_point_of_a_curved_edge():
     function = lambda u, x: (u - mp.at(u, x=-x), mp.at(u, x=0.2121, y=0.2121))
     problem = mp.Problem(PLATE, conditions={"pde": mp.Condition(PLATE, function)})
     assert problem.check(u=lambda x, y: x**2 - y**2) == {"pde": 0}
+
+
+UNIT = mp.Box(x=(0, 1))
+STEPPED = mp.elementwise(lambda x: np.where(x < 0.5, 1.0, 10.0), lambda x, y: 0 * x, "conductivity")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda u, x: d(STEPPED(x) * d(u, x), x),
+        lambda u, x: d(mp.integral(lambda s: np.where(s < x, mp.at(u, x=s), 0), 0, 1), x) - x,
+    ],
+    ids=["elementwise", "integral"],
+)
+def test_a_jump_is_found_inside_a_primitive_and_under_an_integral(function):
+    with pytest.raises(ValueError, match="d is taken across a jump"):
+        mp.Problem(UNIT, conditions={"pde": mp.Condition(UNIT, function)})
+
+
+def test_a_steep_primitive_and_a_kinked_kernel_are_no_jumps():
+    steep = mp.elementwise(lambda x: np.tanh(1e4 * (x - 0.5)), lambda x, y: 1e4 * (1 - y**2))
+    greens = lambda x: lambda s: np.where(s < x, s * (1 - x), x * (1 - s))
+    function = lambda u, x: (d(steep(x) * u, x), d(mp.integral(greens(x), 0, 1, 200) - u, x))
+    problem = mp.Problem(
+        UNIT, conditions={"pde": mp.Condition(UNIT, lambda u, x: function(u, x)[1])}
+    )
+    assert problem.check(u=lambda x: x * (1 - x) / 2)["pde"] < 0.01
+    assert mp.Problem(UNIT, conditions={"pde": mp.Condition(UNIT, function)}).check(u=0)["pde"] > 0

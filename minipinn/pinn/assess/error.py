@@ -68,6 +68,9 @@ def with_estimate(
             precise = system.names[name][1] | {name: verdict.values[name]}
             errors[name] = hypot(errors[name], solution.error(precise)[name])
     estimate = worded(verdict, model.problem.unknowns, solution._asked, system.has_tables)
+    if verdict.is_good:
+        equations = [name for name, term in model.problem._terms.items() if term.is_exact]
+        solution = replace(solution, _report=solution._report.excused(equations))
     return replace(solution, _estimate=estimate, _graph=graph)
 
 

@@ -29,6 +29,12 @@ class Report(NamedTuple):
     warnings: list[str]
     networks: dict[str, str]
 
+    def excused(self, equations: list[str]) -> "Report":
+        """For an answer that is known to be good: with no warning of these residuals."""
+        own = tuple(f"{name!r} " for name in equations)  # each such warning begins with the name
+        warnings = [each for each in self.warnings if not each.startswith(own)]
+        return self._replace(unmet=[n for n in self.unmet if n not in equations], warnings=warnings)
+
     def text(
         self, heading: str, unknowns: dict[str, Any], scales: Scales, error: ErrorEstimate
     ) -> str:
