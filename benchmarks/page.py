@@ -157,7 +157,7 @@ def draw_race():
 
 
 def draw_estimate():
-    panels, ends = [], np.array([1e-14, 1e2])
+    panels, ends = [], np.array([1e-16, 1e2])
     for correct, title in ESTIMATED.items():
         cases, dots = [case for case in estimate_cases(correct) if case["estimate"]], []
         for at_least, label in {False: "estimate", True: "“at least”"}.items():

@@ -60,5 +60,5 @@ def test_a_forgotten_condition_on_a_small_hole_is_found():
         "laplace": Condition(plate, lambda u, x, y: d(u, x, 2) + d(u, y, 2)),
         "outer edge": Condition(plate.boundary(outline), lambda u, x, y: u - x * y - 1),
     }
-    solution = briefly(mp.Problem(plate, conditions=conditions), net=TINY, max_seconds=40)
+    solution = briefly(mp.Problem(plate, conditions=conditions), net=TINY)
     assert any("not unique" in warning for warning in solution.warnings)

@@ -30,14 +30,15 @@ def with_estimate(
 ) -> Solution:
     """`points` are the training and the validation points, for the report after a correction."""
     loss, theta, began = evaluator.loss(solution._scales), solution._theta, monotonic()
-    model, seconds = loss.model, options.estimate_seconds
+    model, allowed = loss.model, max(5, (began - options.started) / 5)
+    seconds = min(options.estimate_seconds, allowed)
     try:
         if reason := options.why_no_estimate or (began >= options.end and "no time was left"):
             raise NoEstimate(reason)
         if solution.status is Status.INTERRUPTED:
             raise NoEstimate("the run was interrupted")
         system = System(_posed(model, theta, len(solution.history["step"])))
-        deadline = min(options.end, began + max(5, (began - options.started) / 5))
+        deadline = min(options.end, began + allowed)
         verdict = judge(system, options.correct, seconds, deadline - 0.1 * seconds)
     except Exception as fault:  # a formula may fail at new points, which must not cost the training
         why = str(fault) if isinstance(fault, NoEstimate) else f"of an error ({explain(fault)})"
