@@ -45,3 +45,5 @@ def no_estimate_unless_marked(request, monkeypatch):
     is_documentation = isinstance(request.node, pytest.DoctestItem)
     if not is_documentation and not request.node.get_closest_marker("estimating"):
         monkeypatch.setitem(inspect.unwrap(mp.solve).__kwdefaults__, "estimate", False)
+    # Tests count operations, and must pass on a slow machine too.
+    monkeypatch.setattr("minipinn.pinn.assess.error.thread_time", lambda: 0.0)

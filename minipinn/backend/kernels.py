@@ -17,7 +17,7 @@ Shape: TypeAlias = tuple[int, ...]
 Call: TypeAlias = Callable[[], Any]  # a kernel with its operands bound
 
 CACHE_LINE = 64  # bytes
-DEEP_BYTES = 2**15  # at each point; 512 such points fill a last-level cache
+DEEP_BYTES, DEEP_ARRAYS = 2**15, 80  # at each point; 512 such points fill a last-level cache
 MAX_TILE_BYTES = 2**30
 
 
@@ -91,7 +91,7 @@ class Backend:
         arrays together must fit the allowance.
         """
         rows = max(2**18 // widest, min(512, 2**20 // widest), 32)
-        if total > DEEP_BYTES:
+        if total > max(DEEP_BYTES, DEEP_ARRAYS * widest):
             rows = max(rows, min(2**20 // widest, allowance // 4 // total))
         return max(1, min(rows // 16 * 16, allowance // total))
 

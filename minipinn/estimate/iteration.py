@@ -1,7 +1,6 @@
 """Gauss–Newton steps on ever finer patches, for as long as they are wanted and can be afforded."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from time import monotonic
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,18 +45,23 @@ class Round(NamedTuple):
     standard_errors: np.ndarray  # of the unknowns; infinite for those that are not determined
 
 
-def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
-    about, grid, allowed = system.none, system.grid, seconds * OPERATIONS_A_SECOND
+class Budget(NamedTuple):
+    seconds: float  # which decide how much work is planned
+    left: Callable[[], float]  # the seconds until it must stop, however much of that is done
+
+
+def rounds(system: System, budget: Budget) -> Iterator[Round]:
+    about, grid, allowed = system.none, system.grid, budget.seconds * OPERATIONS_A_SECOND
     leasts: list[float] = []  # for `Freedom`
     pace, was_determined = 0.0, False  # the pace is in seconds for a unit of work
     for _ in range(MAX_ROUNDS):
-        began = monotonic()
+        left = budget.left()
         parts = system.linearise(system.training_points(grid), about, grid)
         step = Step(parts, about, grid, system.posed.unknowns)
         entries = sum(block.values.size for block in step.blocks)
         work = step.fronts.operations + OPERATIONS_AN_ENTRY * entries
         is_too_large = step.fronts.bytes + BYTES_AN_ENTRY * entries > MAX_BYTES
-        if is_too_large or work > 1.3 * allowed or began + pace * work > deadline:
+        if is_too_large or work > 1.3 * allowed or pace * work > left:
             return
 
         step.solve()
@@ -74,7 +78,7 @@ def rounds(system: System, seconds: float, deadline: float) -> Iterator[Round]:
 
         about, allowed = iterate.correction if iterate.length else about, allowed - work
         was_determined |= not free
-        pace = (monotonic() - began) / work if work > 1e9 else 0.0  # a small round is all overhead
+        pace = (left - budget.left()) / work if work > 1e9 else 0.0  # a small round is all overhead
         if (room := min(allowed / work, MAX_BYTES / (BYTES_AN_ENTRY * entries))) < 1:
             return
         # While the nonlinear terms are what is left, the same patches will do.

@@ -6,7 +6,7 @@ import numpy as np
 
 from minipinn.estimate.convergence import ROUNDING, STALLED, Convergence
 from minipinn.estimate.grid import Correction
-from minipinn.estimate.iteration import Iterate, Round, rounds
+from minipinn.estimate.iteration import Budget, Iterate, Round, rounds
 from minipinn.estimate.posed import NoEstimate
 from minipinn.estimate.system import System
 
@@ -32,9 +32,9 @@ class Verdict(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def judge(system: System, correct: bool, seconds: float, deadline: float) -> Verdict:
+def judge(system: System, correct: bool, budget: Budget) -> Verdict:
     correct &= system.is_continuous  # between the rows of a table, nothing would check it
-    run = _iterate(system, correct, seconds, deadline)
+    run = _iterate(system, correct, budget)
     trained, reference, last = run.trained, run.reference, run.last
     best, kept, spoils_fit = run.best_backed(), trained, False
     is_backed = bool(best) and last.is_settled
@@ -70,10 +70,10 @@ def judge(system: System, correct: bool, seconds: float, deadline: float) -> Ver
     )
 
 
-def _iterate(system: System, correct: bool, seconds: float, deadline: float) -> Convergence:
+def _iterate(system: System, correct: bool, budget: Budget) -> Convergence:
     """Take steps until there is nothing more to learn from them."""
     taken, run = [Iterate(system.none, system.values(system.none), 1.0, 1.0)], None
-    for last in rounds(system, seconds, deadline):
+    for last in rounds(system, budget):
         if run and last.free and not system.is_continuous:
             break  # the patches have become finer than the table
         taken = [*taken, last.iterate] if last.iterate.length else taken

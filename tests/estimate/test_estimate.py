@@ -187,7 +187,9 @@ def test_a_fault_in_the_estimate_does_not_lose_the_training(monkeypatch, fault):
 
 def test_the_estimate_has_a_share_of_max_seconds(monkeypatch):
     allowed, rounds = [], verdict.rounds
-    monkeypatch.setattr(verdict, "rounds", lambda *args: allowed.append(args[1]) or rounds(*args))
+    monkeypatch.setattr(
+        verdict, "rounds", lambda *args: allowed.append(args[1].seconds) or rounds(*args)
+    )
     briefly(decay(), 2, max_seconds=20)
     assert allowed == [4]
     assert "no time was left" in repr(briefly(decay(), max_seconds=0))

@@ -176,8 +176,13 @@ def test_the_callback_follows_each_seed_and_can_stop_one():
 def tick(monkeypatch):
     """A call adds a second to the only clock that training sees, and returns a learning rate."""
     ticks = []
-    for module in ("options", "batched", "hooks.stopping", "hooks.progress"):
-        monkeypatch.setattr(f"minipinn.pinn.{module}.monotonic", lambda: len(ticks))
+    for module in (
+        "pinn.options",
+        "parallel.batched",
+        "pinn.hooks.stopping",
+        "pinn.hooks.progress",
+    ):
+        monkeypatch.setattr(f"minipinn.{module}.monotonic", lambda: len(ticks))
     return lambda _: ticks.append(1) or 1e-2
 
 

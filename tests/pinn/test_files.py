@@ -213,7 +213,7 @@ def test_every_node_that_tracing_makes_is_accepted(dtype):
         outputs += sweeps.reverse(outputs, outputs, [theta])
         outputs += sweeps.forward(outputs, {theta: theta})
         outputs += sweeps.batch(outputs, {theta: np.stack([theta, -theta])}, 2)
-        graph = ExportedGraph(theta, {}, {}, {}, {"all": outputs})
+        graph = ExportedGraph(theta, {}, {}, {}, {"all": outputs}, {})
         again = ExportedGraph.from_data(graph.to_data(), {})
         assert [y.shape for y in again.hidden["all"]] == [y.shape for y in outputs]
 

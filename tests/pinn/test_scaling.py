@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import minipinn as mp
+from minipinn.backend.threads import threads_for
 from minipinn.pinn.auto.scaling import estimate
 from minipinn.pinn.model import Model
 from minipinn.pinn.random_features import RandomFeatures
@@ -38,10 +39,9 @@ def error(example, **options):
 @pytest.mark.parametrize("make", NONLINEAR)
 def test_the_coarse_solution_finds_the_size_of_each_field(make):
     problem, exact = make()
-    scales, points = (
-        estimate(RandomFeatures(Model.of(problem, None, float))).scales,
-        problem.domain.sample(500),
-    )
+    model, points = Model.of(problem, None, float), problem.domain.sample(500)
+    with threads_for(model.size):
+        scales = estimate(RandomFeatures(model)).scales
     for name, function in exact.items():
         values = function(**points)
         assert scales.sizes[name] == pytest.approx(values.std(), rel=0.5)

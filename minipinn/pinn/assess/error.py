@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from math import hypot
-from time import monotonic
+from time import monotonic, thread_time
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from minipinn.engine.tree import ravel_pytree, tree_map, unravel_pytree
 from minipinn.errors import explain
 from minipinn.estimate.grid import Correction
+from minipinn.estimate.iteration import Budget
 from minipinn.estimate.posed import Equation, Kinked, NoEstimate, Posed
 from minipinn.estimate.result import ErrorEstimate, worded
 from minipinn.estimate.system import System
@@ -29,17 +30,15 @@ def with_estimate(
     solution: Solution, options: Options, evaluator: Evaluator, points: list[Points]
 ) -> Solution:
     """`points` are the training and the validation points, for the report after a correction."""
-    loss, theta, began = evaluator.loss(solution._scales), solution._theta, monotonic()
-    model, allowed = loss.model, max(5, (began - options.started) / 5)
-    seconds = min(options.estimate_seconds, allowed)
+    loss, theta, budget = evaluator.loss(solution._scales), solution._theta, _budget(options)
+    model = loss.model
     try:
-        if reason := options.why_no_estimate or (began >= options.end and "no time was left"):
+        if reason := options.why_no_estimate or (budget.left() <= 0 and "no time was left"):
             raise NoEstimate(reason)
         if solution.status is Status.INTERRUPTED:
             raise NoEstimate("the run was interrupted")
         system = System(_posed(model, theta, len(solution.history["step"])))
-        deadline = min(options.end, began + allowed)
-        verdict = judge(system, options.correct, seconds, deadline - 0.1 * seconds)
+        verdict = judge(system, options.correct, budget)
     except Exception as fault:  # a formula may fail at new points, which must not cost the training
         why = str(fault) if isinstance(fault, NoEstimate) else f"of an error ({explain(fault)})"
         warns = isinstance(fault, Kinked)
@@ -73,6 +72,14 @@ def with_estimate(
         equations = [name for name, term in model.problem._terms.items() if term.is_exact]
         solution = replace(solution, _report=solution._report.excused(equations))
     return replace(solution, _estimate=estimate, _graph=graph)
+
+
+def _budget(options: Options) -> Budget:
+    """A fifth of the run or five seconds, in CPU time, so that a busy machine changes nothing."""
+    allowed, began = max(5, (monotonic() - options.started) / 5), thread_time()
+    seconds = min(options.estimate_seconds, allowed)
+    left = lambda: min(allowed - (thread_time() - began), options.end - monotonic())
+    return Budget(seconds, lambda: left() - 0.1 * seconds)  # building the solution takes the rest
 
 
 def _losses(system: System, correction: Correction, loss: Loss, points: Points) -> np.ndarray:
