@@ -48,6 +48,19 @@ def is_unit(cell: str) -> bool:
     return (is_known or cell[0] in "([") and not _AS_NUMBER.match(cell)
 
 
+def are_words(cells: list[str]) -> bool:
+    return None in map(to_float, cells) and not any(map(is_number, cells))
+
+
+def are_units(cells: list[str]) -> bool:
+    return all(map(is_unit, cells))
+
+
+def are_symbols(cells: list[str]) -> bool:
+    short = (re.fullmatch(r"|[^\W\d](\d|_\w+)?", parse_heading(cell)[0]) for cell in cells)
+    return all(short) and not are_units(cells)  # t, x1 and u_0 are, but not "s m"
+
+
 def parse_heading(cell: str) -> tuple[str, int | None]:
     """Return the name in a header's cell, without its unit, and the index if it is a component."""
     # The apostrophe of write_csv, pandas' name for no name, and the unit in COMSOL's "u (K) @ t=0".

@@ -11,7 +11,7 @@ import numpy as np
 
 from minipinn.spelling import suggest
 from minipinn.tables.cells import GAPS, THOUSANDS, is_number, is_unit, parse_heading, to_float
-from minipinn.tables.layout import TITLE_HINT, Row, find_table
+from minipinn.tables.layout import TITLE_HINT, Row, find_table, possible_separators
 from minipinn.tables.summaries import refuse_summaries
 
 MAX_BYTES = 500_000_000
@@ -53,7 +53,7 @@ def read_csv(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     {'t': array([0., 1.]), 'T': array([20.5,  nan])}
     """
     try:
-        columns = _parse(*find_table(_read_lines(path)))
+        columns = _first_reading(_read_lines(path))
     except (ValueError, MemoryError) as error:
         fault = error if isinstance(error, ValueError) else "too large for memory; thin or split it"
         raise ValueError(f"{os.fspath(path)}: {fault}") from None
@@ -81,7 +81,22 @@ def _read_lines(path: str | os.PathLike[str]) -> list[str]:
     return lines
 
 
-def _parse(separator: str, header: Row, lines: list[int], table: list[list[str]]) -> Columns:
+def _first_reading(lines: list[str]) -> Columns:
+    """Take the first separator under which the whole file is a table, or else the first's fault."""
+    faults, tried = [], set[str]()
+    for separator in possible_separators(lines):
+        try:
+            header, *rows = find_table(lines, separator)
+            if tried.isdisjoint("".join(header[1])):
+                return _parse(separator, header, rows)
+        except ValueError as error:
+            faults.append(str(error))
+        tried |= {separator} - {" "}
+    raise ValueError(faults[0])
+
+
+def _parse(separator: str, header: Row, rows: list[Row]) -> Columns:
+    lines, table = [line for line, _ in rows], list(zip(*(cells for _, cells in rows), strict=True))
     joined = map("\n".join, table)
     marks = [{m for m in ".," if m in run and re.search(_ONE_READING % m, run)} for run in joined]
     # Semicolons hint at a language that writes 1.234,5.
