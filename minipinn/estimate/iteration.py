@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minipinn.backend import Backend
 from minipinn.estimate.freedom import MODES, Freedom
 from minipinn.estimate.grid import Correction
 from minipinn.estimate.linearisation import Rows
@@ -48,6 +49,7 @@ class Round(NamedTuple):
 class Budget(NamedTuple):
     seconds: float  # which decide how much work is planned
     left: Callable[[], float]  # the seconds until it must stop, however much of that is done
+    backend: Backend  # on which J is factored
 
 
 def rounds(system: System, budget: Budget) -> Iterator[Round]:
@@ -64,7 +66,7 @@ def rounds(system: System, budget: Budget) -> Iterator[Round]:
         if is_too_large or work > 1.3 * allowed or pace * work > left:
             return
 
-        step.solve()
+        step.solve(budget.backend)
         points = system.validation_points(grid)
         checks = system.linearise(points, about, grid)
         freedom = Freedom(step, system.linearised_values(about, grid), checks, leasts)

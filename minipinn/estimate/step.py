@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minipinn.backend import Backend
 from minipinn.estimate.grid import Correction, Grid
 from minipinn.estimate.weights import FEW_ROWS, Component, row_weights, scales_of_unknowns, weighted
 from minipinn.optim.sparse_qr import Fronts, SparseQR, SparseRows
@@ -45,7 +46,7 @@ class Step:
         choices = (Fronts(self.blocks, grid.levels(name)) for name in grid.axes)
         self.fronts = min(choices, key=lambda fronts: fronts.operations)
 
-    def solve(self) -> None:
+    def solve(self, backend: Backend) -> None:
         """Factor J, with every right side that will be wanted."""
         rng, sides = np.random.default_rng(0), []
         for (rows, is_data, _), w in zip(self.parts, self.weights, strict=True):
@@ -53,7 +54,7 @@ class Step:
             known = np.column_stack([rows.present, residuals, rows.by_unknown * self.scales])
             noise = rng.normal(size=(len(w), DRAWS * (self.noise_level > 0))) * is_data
             sides.append(np.hstack([weighted(w, known), weighted(np.sign(w), noise)]))
-        self.qr = SparseQR(self.fronts, sides)
+        self.qr = SparseQR(self.fronts, sides, backend)
         fitted = np.vstack([block.times(self.qr.solution) for block in self.blocks])
         split = lambda table: Sides(*np.split(table, [1, 2, 3, 3 + len(self.scales)], axis=1))
         given, self._fields = np.vstack(sides), split(self.qr.solution)

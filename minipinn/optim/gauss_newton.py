@@ -6,7 +6,7 @@ The first form needs a matrix with a row for each parameter, and the second one 
 each residual. The smaller is used.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -31,8 +31,11 @@ class NormalEquations:
         self.gram = self.backend.fetch(gram)
         self.diagonal = self.gram.diagonal().copy()
 
-    def solver(self, damping: float) -> Callable[[Array], Array] | None:
-        """The function from b to s; or None, if λ is so small that rounding swamps it."""
+    def solver(self, damping: float | np.ndarray) -> Callable[[Array], Array] | None:
+        """The function from b to s; or None, if λ is so small that rounding swamps it.
+
+        With more residuals than parameters, λ may be a vector, with a value for each parameter.
+        """
         np.fill_diagonal(self.gram, self.diagonal + damping)
         try:
             on_host = cholesky_solver(self.gram)
@@ -42,26 +45,6 @@ class NormalEquations:
         if self.is_tall:
             return lambda b: -solve(b @ self.jacobian)
         return lambda b: -(solve(b) @ self.jacobian)
-
-
-def equilibrated_step(blocks: Iterable[tuple[Array, Array]], damping: Array) -> Array:
-    """The step on Σ mean(r²) over blocks (r, J), with a λ for each parameter. It skips NaN blocks.
-
-    The columns of J are first brought to length one (Marquardt's scaling), so the step is the
-    same whatever units the parameters have.
-
-    >>> equilibrated_step([(np.array([1.0, 3.0]), np.full((2, 1), 1e6))], np.zeros(1))
-    array([-2.e-06])
-    """
-    gram, gradient = np.zeros((len(damping), len(damping))), np.zeros(len(damping))
-    for r, J in blocks:
-        if np.isfinite(r @ r) and np.isfinite(np.sum(J**2)):
-            gram += J.T @ J / len(r)
-            gradient += J.T @ r / len(r)
-    lengths = np.sqrt(gram.diagonal())
-    lengths = np.where(lengths > 0, lengths, 1.0)
-    scaled = gram / np.outer(lengths, lengths) + np.diag(damping)
-    return -np.linalg.solve(scaled, gradient / lengths) / lengths
 
 
 def cholesky_solver(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

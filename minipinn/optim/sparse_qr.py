@@ -8,9 +8,11 @@ Unlike the normal equations, QR does not square the condition number.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+from minipinn.backend import CPU, Backend
 
 RIDGE = 1e-13  # so that a column which no row determines comes out as zero
 
@@ -51,6 +53,8 @@ class Fronts:
 class SparseQR:
     """The factor R of [A; RIDGE · I] = Q R, and the x that minimises |A x − b| for each column b.
 
+    Nearly all the arithmetic is in factoring the fronts, which is done on the back end's device.
+
     >>> rows = SparseRows(np.array([[0, 1], [1, 1], [0, 0]]), np.array([[1, 1], [1, 0], [1, 0]]))
     >>> fronts = Fronts([rows], levels=np.array([0, 1]))
     >>> SparseQR(fronts, [np.array([[3.0], [2.0], [1.0]])]).solution.round(6)
@@ -58,7 +62,9 @@ class SparseQR:
            [2.]])
     """
 
-    def __init__(self, fronts: Fronts, right_sides: Sequence[np.ndarray]) -> None:
+    def __init__(
+        self, fronts: Fronts, right_sides: Sequence[np.ndarray], backend: Backend = CPU
+    ) -> None:
         levels, extra = fronts.levels, right_sides[0].shape[1]
         by_level, place = np.argsort(levels, kind="stable"), np.zeros(len(levels), int)
         carried, front = np.empty(0, int), np.empty((0, extra))
@@ -77,7 +83,7 @@ class SparseQR:
                     cells = width * np.arange(count)[:, None] + place[block.columns[rows]]
                     dense = np.bincount(cells.ravel(), block.values[rows].ravel(), count * width)
                     parts.append(np.hstack([dense.reshape(count, width), b[rows]]))
-            r: Any = np.linalg.qr(np.vstack(parts), mode="r")
+            r = backend.fetch(backend.xp.linalg.qr(backend.put(np.vstack(parts)), mode="r"))
             top, carried, front = r[:own].copy(), columns[own:], r[own:width, own:]
             self.pieces.append((columns[:own], carried, top[:, :own], top[:, own:width]))
             projected[columns[:own]] = top[:, width:]

@@ -54,16 +54,16 @@ class Causal:
 
     def _held(self, points: Columns, residuals: np.ndarray) -> Columns:
         """The sorted points, each with its weight for these residuals in place of its chunk."""
-        chunk = points[CHUNK]
-        sums = np.array([np.bincount(chunk, r**2, self.chunks) for r in residuals])
-        weights = self._weights(sums * self.chunks / len(chunk))[chunk]
-        return {name: c for name, c in points.items() if name != CHUNK} | {WEIGHT: weights}
+        weights, _ = causal_weights(self, points, list(residuals**2), residuals.shape[1])
+        return {name: c for name, c in points.items() if name != CHUNK} | {
+            WEIGHT: np.asarray(weights)
+        }
 
 
 def causal_weights(
     causal: Causal | None, tile: Columns, squares: list[Array], count: int, earlier: Array | int = 0
 ) -> tuple[Array | float, list[Array]]:
-    """The weight of each point of a tile, traced; and the tile's share of each chunk's loss.
+    """The weight of each point of a tile, and the tile's share of each chunk's loss.
 
     `earlier` is the sum of the earlier tiles' shares. Tiles come in time order, so every chunk
     before a point's own is complete. Without causal weighting, the weight is 1.

@@ -1,13 +1,13 @@
 """`solve_windows`: time marching, in which a long interval is solved one window after another."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from time import monotonic
 from typing import Any
 
 from minipinn.errors import warn
 from minipinn.files import numbered
 from minipinn.optim.base import Status
+from minipinn.optim.marching import march
 from minipinn.pinn.api import solve
 from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution
@@ -35,16 +35,15 @@ def solve_windows(
     >>> print(last.predict(t=2)["u"].round(3))
     0.135
     """
-    windows, began = list(pairwise(times)), monotonic()
-    costs = [1.0] * len(windows) if costs is None else list(costs)
-    if not windows or len(costs) != len(windows) or min(costs) <= 0:
+    numbers, began = {start: n for n, start in enumerate(times[:-1])}, monotonic()
+    costs = [1.0] * len(numbers) if costs is None else list(costs)
+    if not numbers or len(costs) != len(times) - 1 or min(costs) <= 0:
         raise ValueError("solve_windows needs two or more times, and a positive cost for each")
     limit, path = options.pop("max_seconds", None), options.pop("checkpoint", None)
     files = [path and numbered(path, number) for number in range(len(times))]
-    solutions: list[Solution] = []
-    for number, (start, end) in enumerate(windows):
-        earlier, seconds = solutions[-1] if solutions else None, None
-        posed = pose(start, end, earlier)
+
+    def solve_window(start: float, end: float, earlier: Solution | None) -> Solution:
+        posed, number, seconds = pose(start, end, earlier), numbers[start], None
         problem, own = posed if isinstance(posed, tuple) else (posed, {})
         if path and files[number + 1].exists():  # the next window rests on this one as it is
             seconds = 0.0
@@ -52,10 +51,14 @@ def solve_windows(
             seconds = costs[number] / sum(costs[number:]) * max(0.0, limit - (monotonic() - began))
         shared: dict[str, Any] = {"max_seconds": seconds, "checkpoint": files[number]}
         shared |= {"estimate": False} | options  # it would miss the error of the earlier windows
-        shared |= {"start": earlier} if earlier else {}
-        solutions.append(solve(problem, **shared | own))
-        if limit is None and solutions[-1].status is Status.OUT_OF_TIME:
+        solution = solve(problem, **shared | ({"start": earlier} if earlier else {}) | own)
+        if limit is None and solution.status is Status.OUT_OF_TIME:
             warn(f"window {number} has steps left, but later ones rest on it; delete their files")
-        if solutions[-1].status in (Status.INTERRUPTED, Status.STOPPED):
+        return solution
+
+    solutions = []
+    for solution in march(solve_window, times):
+        solutions.append(solution)
+        if solution.status in (Status.INTERRUPTED, Status.STOPPED):
             break
     return solutions

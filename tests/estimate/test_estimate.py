@@ -1,6 +1,7 @@
 """The estimate against the true error, and what the correction does."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -211,3 +212,19 @@ def test_the_correction_does_not_hide_conditions_that_clash():
     }
     solution = briefly(mp.Problem(LINE, conditions=conditions), 300)
     assert solution.warnings and "corrected" not in repr(solution)
+
+
+def test_however_much_time_there_is_the_memory_stays_within_twice_the_planned(monkeypatch):
+    assert 2 * iteration.MAX_BYTES <= 2**31
+    monkeypatch.setattr(iteration, "MAX_BYTES", planned := 2**25)
+    monkeypatch.setattr(iteration, "OPERATIONS_A_SECOND", 1e30)
+    square = mp.Box(x=(0, 1), y=(0, 1))
+    source = lambda u, x, y: mp.d(u, x, 2) + mp.d(u, y, 2) - np.sin(400 * x * y)
+    edge = mp.Condition(square.boundary("x", "y"), lambda u: u)
+    problem = mp.Problem(square, conditions={"pde": mp.Condition(square, source), "edge": edge})
+    tracemalloc.start()
+    solution = briefly(problem, steps=1, net=TINY, correct=True, scale=False)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert planned / 4 < peak < 2 * planned
+    assert not solution.estimated_error["u"] < 1e-2  # so it was the memory that stopped it

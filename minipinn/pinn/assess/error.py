@@ -79,7 +79,8 @@ def _budget(options: Options) -> Budget:
     allowed, began = max(5, (monotonic() - options.started) / 5), thread_time()
     seconds = min(options.estimate_seconds, allowed)
     left = lambda: min(allowed - (thread_time() - began), options.end - monotonic())
-    return Budget(seconds, lambda: left() - 0.1 * seconds)  # building the solution takes the rest
+    # Building the solution takes the last tenth.
+    return Budget(seconds, lambda: left() - 0.1 * seconds, options.backend)
 
 
 def _losses(system: System, correction: Correction, loss: Loss, points: Points) -> np.ndarray:

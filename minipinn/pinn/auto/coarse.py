@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minipinn.optim.gauss_newton import equilibrated_step
+from minipinn.optim.gauss_newton import NormalEquations
 from minipinn.pinn.random_features import RandomFeatures
 
 Linearize: TypeAlias = Callable[[np.ndarray], tuple[list[np.ndarray], list[np.ndarray]]]
@@ -67,8 +67,7 @@ def gauss_newton(
             if misfit < 1e-7 or abs(misfit - last) < 1e-3 * misfit:
                 break
             last = misfit
-        blocks = [(r / size, J / size) for r, J, size in zip(residuals, jacobians, m, strict=True)]
-        step = equilibrated_step(blocks, damping)
+        step = _step(residuals, jacobians, m, damping)
         # Shorten a step that leaves the range of a root or a logarithm, or later, one that climbs.
         finite = [np.isfinite(r).all() for r in residuals]
         for length in 0.25 ** np.arange(6):
@@ -79,6 +78,18 @@ def gauss_newton(
                 c, residuals, jacobians = c + length * step, moved, moved_jacobians
                 break
     return best if best.misfit < np.inf else CoarseSolution(np.inf, c)
+
+
+def _step(residuals: Any, jacobians: Any, m: np.ndarray, damping: np.ndarray) -> np.ndarray:
+    """The damping is relative to each column of J (Marquardt's scaling), so units do not matter."""
+    blocks = [
+        np.c_[J, r] / len(r) ** 0.5 / s for r, J, s in zip(residuals, jacobians, m, strict=True)
+    ]
+    padding = np.zeros((len(damping), len(damping) + 1))  # so that there are enough rows
+    rows = np.vstack([padding, *(block for block in blocks if np.isfinite(np.sum(block**2)))])
+    system = NormalEquations(rows[:, :-1])
+    solve = system.solver(damping * np.where(system.diagonal > 0, system.diagonal, 1.0))
+    return solve(rows[:, -1]) if solve else 0 * damping
 
 
 def _misfit(residuals: list[np.ndarray], m: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minipinn.pinn.auto.coarse import GOOD_FIT, coarse_solve
-from minipinn.pinn.auto.marching import march
+from minipinn.pinn.auto.coarse_windows import marched_table
 from minipinn.pinn.model import Model, Scales
 from minipinn.pinn.random_features import RandomFeatures, coupled_sizes, matching_size, rms, spread
 from minipinn.regions.columns import Columns
@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 def estimate(features: RandomFeatures) -> Estimate:
     problem = features.model.problem
     misfit, c = coarse_solve(features)
-    marched = march(features) if misfit > 0.1 * GOOD_FIT else None
+    marched = marched_table(features) if misfit > 0.1 * GOOD_FIT else None
     if marched:
         c = features.fitted_to(marched)
     table = marched or features.inside | features.fields(c)

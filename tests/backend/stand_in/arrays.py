@@ -269,6 +269,13 @@ def matmul(a, b, out=None):
     return out
 
 
+def qr(a, mode="reduced"):
+    if mode != "r" or a.ndim != 2:
+        raise NotImplementedError("the stand-in gives only R, and of one matrix")
+    out = empty((min(a.shape), a.shape[1]), a.dtype)
+    return _launch("geqrf", out, lambda: np.linalg.qr(*_on_card(a), mode="r"))
+
+
 def _on_card(*arrays):
     for array in arrays:
         if not isinstance(array, ndarray):

@@ -24,6 +24,7 @@ def new_module():
     vars(module).update({name: getattr(arrays, name) for name in FUNCTIONS.split()})
     vars(module).update(arrays.UFUNCS, RawKernel=raw_kernels.RawKernel)
     module.cuda = SimpleNamespace(**{name: getattr(card, name) for name in CUDA.split()})
+    module.linalg = SimpleNamespace(qr=arrays.qr)
     return module
 
 

@@ -1,56 +1,54 @@
 """Time marching for the coarse solution of an initial-value problem, in short windows.
 
 Fitted all at once, a solution that grows for long, or swings many times, loses to one that gives
-up its initial value and stays near zero. In a short window it cannot. Each window starts in the
-middle of the last, and must agree with it where they overlap.
+up its initial value and stays near zero. In a short window it cannot. Each window reaches as far
+back as forward, and must agree with the earlier ones where they overlap.
 """
 
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
 
+from minipinn.optim.marching import march
 from minipinn.pinn.auto.coarse import WARMUP_ROUNDS, gauss_newton
 from minipinn.pinn.random_features import POINTS, RandomFeatures
+from minipinn.regions.columns import Columns, joined, length, take
 
 TRIES = 200
 TOLERANCE = 1e-4  # on a window's misfit
 ACROSS = np.linspace(-1, 1, POINTS)  # a window's own coordinate
 
 
-def march(features: RandomFeatures) -> dict[str, np.ndarray] | None:
+def marched_table(features: RandomFeatures) -> Columns | None:
     """A table of the time and the fields; or None for other problems, or if it gets stuck."""
     ends = _start_and_end(features)
     if ends is None:
         return None
-    (time,) = features.model.problem.domain.coordinates
-    times, values = np.empty(0), {name: np.empty(0) for name in features.cosines}
+    (time,), tries = features.model.problem.domain.coordinates, count()
     time_at = lambda fraction: ends[0] + fraction * (ends[1] - ends[0])
-    begin, width = 0.0, 1 / 8  # as fractions of the whole
-    for _ in range(TRIES):
-        width = min(width, 1 - begin)
-        fractions = begin + width * (ACROSS + 1) / 2
-        known = times >= begin
-        overlap = 2 * (times[known] - begin) / width - 1
-        anchors = {name: (overlap, column[known]) for name, column in values.items()}
-        fit, found = _solve_window(features, time, time_at(fractions), anchors)
-        if fit > TOLERANCE:
-            if width < 1e-6:
-                return None
-            width /= 2
-            begin = max(begin, times[-1] - width / 2) if len(times) else 0.0
-            continue
-        earlier = times < begin
-        times = np.append(times[earlier], fractions)
-        values = {name: np.append(values[name][earlier], found[name]) for name in values}
-        if begin + width >= 1 - 1e-12:
-            # Some evenly spaced, and some as the windows were, which were short where it mattered.
-            even = np.searchsorted(times, np.linspace(0, times[-1], 2 * POINTS))
-            rows = np.append(even, np.linspace(0, len(times) - 1, POINTS).astype(int))
-            table = {name: column[rows] for name, column in values.items()}
-            return {time: time_at(times[rows])} | table
-        begin, width = begin + width / 2, width * 1.5
-    return None
+    table = dict.fromkeys([time, *features.cosines], np.empty(0))
+
+    def extended(start: float, end: float, earlier: Columns | None) -> Columns | None:
+        """The table so far, with one more window. Its times are fractions of the whole."""
+        begin, earlier = max(0.0, 2 * start - end), earlier or table
+        fractions, overlap = np.linspace(begin, end, POINTS), take(earlier, earlier[time] >= begin)
+        places = 2 * (overlap.pop(time) - begin) / (end - begin) - 1
+        anchors = {name: (places, column) for name, column in overlap.items()}
+        if next(tries) < TRIES:
+            misfit, found = _solve_window(features, time, time_at(fractions), anchors)
+            if misfit <= TOLERANCE:
+                return joined([take(earlier, earlier[time] < begin), {time: fractions} | found])
+        return None
+
+    *_, table = table, *march(extended, [0.0, 1.0], width=1 / 8)
+    if 1.0 not in table[time]:
+        return None
+    # Some evenly spaced, and some as the windows were, which were short where it mattered.
+    even = np.searchsorted(table[time], np.linspace(0, 1, 2 * POINTS))
+    table = take(table, np.append(even, np.linspace(0, length(table) - 1, POINTS).astype(int)))
+    return table | {time: time_at(table[time])}
 
 
 def _solve_window(
