@@ -26,7 +26,7 @@ from minipinn.papers.runs import RunCache
 from minipinn.storage import archive
 
 SECONDS_BETWEEN_REPORTS = 20
-EXPERIMENTS = {each.id.split("/")[1]: each for each in published.EXPERIMENTS}
+EXPERIMENTS = {each.id.split("/")[1]: each for each in published.EXPERIMENTS if "blocks" in each.id}
 RUNS = {name: each.runs("paper")[published.OURS] for name, each in EXPERIMENTS.items()}
 
 

@@ -16,6 +16,7 @@ PACKAGE = Path(mp.__file__).parent
 ORDER = [
     "spelling", "arguments", "context", "errors", "files", "progress_line", "backend", "engine",
     "nn", "optim", "storage", "regions", "screening", "estimate", "plot", "tables", "figures",
+    "posing",
     "pinn", "parallel", "diagnostics", "problems", "papers", "classroom", "cli",
 ]  # fmt: skip
 MODULES = {

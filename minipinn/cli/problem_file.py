@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from minipinn.errors import explain
-from minipinn.pinn import Problem, solve
+from minipinn.pinn import solve
+from minipinn.posing import Problem
 from minipinn.spelling import suggest
 from minipinn.tables.exact import exact_values
 

@@ -15,7 +15,7 @@ from minipinn.engine.check import check_derivatives
 from minipinn.engine.compiler.devices import to_device
 from minipinn.engine.compiler.jit import jit
 from minipinn.engine.derivative import d
-from minipinn.engine.numpy import arithmetic, indexing, semantics  # noqa: F401  (they fill tables)
+from minipinn.engine.numpy import arithmetic, from_scipy, indexing, semantics, tensors  # noqa: F401
 from minipinn.engine.primitives import elementwise
 from minipinn.engine.transforms import (
     grad,

@@ -48,6 +48,11 @@ class Direction:
             raise ValueError(f"normal has no component {name!r}. {suggest(name, self.components)}")
         return self.components[name]
 
+    @property
+    def vector(self) -> Any:
+        """The components side by side, (N, D)."""
+        return np.column_stack(list(self.components.values()))
+
     def derivative_of(self, u: Array | Node) -> Node:
         """The directional derivative, Σᵢ nᵢ ∂u/∂xᵢ."""
         terms = [n * d(u, self.coordinates[name]) for name, n in self.components.items()]
@@ -103,8 +108,11 @@ def d(expression: Array | Node, x: Array | Node | Direction, order: int = 1) -> 
     forward_sweeps = order
     if _mode.get() == MODES[0] and not derived and u.size == (len(x) if x.ndim else 1):
         (gradient,) = sweeps.reverse([u], [p.filled(u, 1)], [x])
-        u = gradient if u.ndim <= x.ndim else gradient.reshape(u.shape)
-        forward_sweeps -= 1
+        # A mask that meets a matrix is reduced over the points, so forward mode serves instead.
+        has_masks = any(node.op in (p.where, p.maximum, p.minimum) for node in path)
+        if not (has_masks and mixing(toposort([gradient]), [x], [gradient])):
+            u = gradient if u.ndim <= x.ndim else gradient.reshape(u.shape)
+            forward_sweeps -= 1
     if forward_sweeps:
         is_vector = x.ndim == 2 and x.shape[1] > 1
         u = (_componentwise if is_vector else _repeated)(u, x, forward_sweeps)

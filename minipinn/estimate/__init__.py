@@ -6,6 +6,7 @@ sparse. Repeating it on finer patches shows how far δ itself can be trusted. Re
 
 posed           what is needed of the problem
 grid            the patches, their refinement, and a correction on them
+first_grid      the coarsest of them
 points          the collocation points that go with the patches
 linearisation   r and J, for any traced condition
 system          the same for all the conditions
@@ -16,4 +17,5 @@ iteration       the loop
 convergence     which of its results can be backed
 verdict         which to keep
 result          the estimate, in numbers and in words
+modes           the same J, used to find the mode of an eigenproblem that is nearest to a guess
 """

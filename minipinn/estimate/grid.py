@@ -28,12 +28,25 @@ MAX_GRADING = 1.6  # the ratio of the widths of two neighbours
 class Grid:
     """Every field has a spline. Their coefficients, end to end, are the columns of J."""
 
-    axes: dict[str, Axis]  # by the name of a column, such as "t" or "x[0]"
+    axes: dict[str, Axis]  # by name. That of a column comes first, as in "t" or "x[0] 0.0 0.5"
     inputs: dict[str, list[str]]  # the axes of each field
     sizes: dict[str, float]  # a coefficient of one changes its field by this much
 
     def axes_of(self, field: str) -> list[Axis]:
         return [self.axes[name] for name in self.inputs[field]]
+
+    @cached_property
+    def along(self) -> dict[str, dict[str, Axis]]:
+        """The axes of each column. There are several if fields live on different ranges of it."""
+        found: dict[str, dict[str, Axis]] = {}
+        for name, axis in self.axes.items():
+            found.setdefault(name.split()[0], {})[name] = axis
+        return found
+
+    def reaches(self, field: str) -> list[float]:
+        """The whole range of each of its inputs, whatever part of that the field lives on."""
+        along = (self.along[name.split()[0]].values() for name in self.inputs[field])
+        return [float(np.ptp([axis.edges[[0, -1]] for axis in axes])) for axes in along]
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -56,17 +69,26 @@ class Grid:
         return self.spans[field].start + positions(axes, numbers), values
 
     def levels(self, name: str) -> np.ndarray:
-        """For each column, its turn in a factorisation that advances along this axis."""
-        last, parts = self.axes[name].size, []
+        """For each column of J, its turn in a factorisation that advances along this coordinate."""
+        places = {key: peaks(axis)[: axis.size] for key, axis in self.along[name].items()}
+        every, parts = np.unique(np.concatenate([*places.values()])), []
         for field, inputs in self.inputs.items():
             index = np.indices([axis.size for axis in self.axes_of(field)])
-            parts.append(index[inputs.index(name)] if name in inputs else 0 * index[0] + last)
-        return np.concatenate(parts, axis=None) // max(1, LEVEL_COLUMNS * last // self.size)
+            own = [
+                np.searchsorted(every, places[key])[i]
+                for key, i in zip(inputs, index, strict=True)
+                if key in places
+            ]
+            parts.append(own[0] if own else 0 * index[0] + len(every))
+        return np.concatenate(parts, axis=None) // max(1, LEVEL_COLUMNS * len(every) // self.size)
 
     @property
     def work(self) -> float:
         """Roughly proportional to the cost of the factorisation."""
-        return self.size**3 / max(axis.size for axis in self.axes.values()) ** 2
+        return (
+            self.size**3
+            / max(sum(a.size for a in own.values()) for own in self.along.values()) ** 2
+        )
 
     def refined(self, needs: Mapping[str, np.ndarray], growth: float) -> "Grid":
         """Patches that are smaller where the need is greater, with `growth` times the work.
@@ -75,7 +97,7 @@ class Grid:
         new patches goes as a root of the need. This is equidistribution (de Boor, 1973).
         """
         largest = max(need.max() for need in needs.values()) or 1.0
-        least = 1.7 if len(self.axes) == 1 else 0.9  # on a line, patches are cheap everywhere
+        least = 1.7 if len(self.along) == 1 else 0.9  # on a line, patches are cheap everywhere
 
         def with_split(split: float) -> Grid:
             axes = {}
@@ -94,7 +116,16 @@ def resolving(grid: Grid, boxes: Sequence[Mapping[str, np.ndarray]], work: float
     for across in (5, 3, 1.5):
         axes = {}
         for name, axis in grid.axes.items():
-            ends = [box[name] for box in boxes if name in box and box[name][0] < box[name][1]]
+            column, (first, last) = name.split()[0], axis.edges[[0, -1]]
+            ends = [box[column] for box in boxes if column in box]
+            ends = [
+                end
+                for end in ends
+                if max(end[0], first) < min(end[1], last) and np.ptp(end) < last - first
+            ]
+            if not ends:
+                axes[name] = axis
+                continue
             edges = np.unique(np.clip(np.append(axis.edges, ends), *axis.edges[[0, -1]]))
             middles = (edges[1:] + edges[:-1]) / 2
             widths = width_at(axis, middles)
@@ -126,6 +157,13 @@ class Correction(NamedTuple):
     def traced(self, field: str, inputs: list[Array]) -> Array:
         own = self.grid.sizes[field] * self.coefficients[self.grid.spans[field]]
         return spline(self.grid.axes_of(field), own.astype(inputs[0].dtype), inputs)
+
+
+def peaks(axis: Axis) -> np.ndarray:
+    """One place for each B-spline, near its peak (the Greville points). They crowd at the ends."""
+    if axis.is_periodic:
+        return axis.edges
+    return np.lib.stride_tricks.sliding_window_view(axis.knots[1:-1], axis.degree).mean(axis=1)
 
 
 def width_at(axis: Axis, x: np.ndarray) -> np.ndarray:

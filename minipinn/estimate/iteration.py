@@ -121,7 +121,7 @@ def _line_search(
     # The equations' residual may rise for a while, on the way to a solution or to a better fit.
     is_fitting = step.noise_level > 0
     # At the limit that rounding sets, a step gains nothing, but its size shows where that limit is.
-    is_tiny = change < TINY and predicted < 10
+    is_tiny = change < TINY
     for length in LENGTHS if (predicted < 1 or is_fitting or is_tiny) and not is_endless else ():
         new = freedom.removed_from(step.correction(length))
         actual = size(system.residuals(points, new)) / before

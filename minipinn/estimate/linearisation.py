@@ -94,6 +94,7 @@ class Linearised:
         self.passes = 1 if set(toposort(places)).isdisjoint(self.deltas) else 3
 
         gradients = [a for r in outputs for a in sweeps.reverse([r], [p.filled(r, 1)], self.deltas)]
+        self.is_linear = set(toposort([*gradients, *places])).isdisjoint(self.deltas)
         unit, stacks = unit_vectors(unknowns.shape, unknowns.dtype)
         tangents = sweeps.forward(outputs, {unknowns: unit}) if unknowns.size else []
         by_unknown = sweeps.batch(tangents, stacks, unknowns.size)
@@ -160,7 +161,7 @@ class Linearised:
                 values.append(side_by_side(sum(terms)))
                 axes = grid.axes_of(field)
                 per_patch = np.array([1 / width_at(*each) for each in zip(axes, zs, strict=True)])
-                overall = np.array([2 * SMOOTH / np.ptp(axis.edges) for axis in axes])
+                overall = 2 * SMOOTH / np.array(grid.reaches(field))
                 for orders, x in used.items():
                     size = grid.sizes[field] * abs(a[x].ravel())
                     sums += by_row(a[x] * present[x])

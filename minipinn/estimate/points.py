@@ -4,8 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from minipinn.estimate.grid import Grid
-from minipinn.nn.patches import Axis
+from minipinn.estimate.grid import Grid, peaks
 from minipinn.regions import Region
 from minipinn.regions.columns import Columns, by_axis, joined, pick, split, take
 
@@ -19,6 +18,7 @@ class Collocation:
     def __init__(self, region: Region, domain: Region) -> None:
         self.region = region
         self.names = list(by_axis(pick(region.sample(1), region.coordinates)))
+        self.ranges = by_axis({name: np.array(ends) for name, ends in region.bounds.items()})
         own = region.coordinates.items() <= domain.coordinates.items()
         self.takes_a_grid = own and region.dimension == len(self.names) and not region._is_supplied
 
@@ -35,7 +35,7 @@ class Collocation:
             return self._thinned(grid, each, from_the_end=bool(rng)), False
         lines = []
         for name in self.names:
-            fences = _fences(grid.axes[name])
+            fences = self._fences(grid, name)
             shares = rng.random((len(fences) - 1, 1)) if rng else SHARES
             lines.append((fences[:-1, None] + np.diff(fences)[:, None] * shares).ravel())
         table = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))
@@ -51,16 +51,16 @@ class Collocation:
         points = take(self.candidates, np.arange(CANDIDATES)[:: -1 if from_the_end else 1])
         cell = np.zeros(CANDIDATES, int)
         for name, x in by_axis(points).items():
-            if name in grid.axes:
-                fences = _fences(grid.axes[name])
+            if name in grid.along:
+                fences = self._fences(grid, name)
                 cell = cell * (len(fences) + 1) + np.searchsorted(fences, x)
         order = np.argsort(cell, kind="stable")
         rank = np.arange(CANDIDATES) - np.searchsorted(cell[order], cell[order])
         return take(points, order[rank < each])
 
-
-def _fences(axis: Axis) -> np.ndarray:
-    """One place for each B-spline, near its peak (the Greville points). They crowd at the ends."""
-    if axis.is_periodic:
-        return axis.edges
-    return np.lib.stride_tricks.sliding_window_view(axis.knots[1:-1], axis.degree).mean(axis=1)
+    def _fences(self, grid: Grid, name: str) -> np.ndarray:
+        """The peaks of the B-splines that span the region, or failing that of them all."""
+        low, high = self.ranges.get(name, (np.inf, -np.inf))
+        axes, slack = grid.along[name].values(), 1e-9 * abs(high - low)
+        spanning = [a for a in axes if a.edges[0] - slack <= low and high <= a.edges[-1] + slack]
+        return np.unique(np.concatenate([peaks(axis) for axis in spanning or axes]))

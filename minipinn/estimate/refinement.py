@@ -18,7 +18,7 @@ def needs(
 
     `suspect` is a change that may prove free, if the patches come to resolve it.
     """
-    axes, new = step.grid.axes, step.correction()
+    axes, along, new = step.grid.axes, step.grid.along, step.correction()
     found = {name: np.zeros(len(axis.edges) - 1) for name, axis in axes.items()}
 
     def left(part: Component) -> np.ndarray:
@@ -26,11 +26,13 @@ def needs(
         return weighted(weights, part.rows.after(new, step.about))
 
     def note(name: str, x: np.ndarray, residuals: np.ndarray) -> None:
-        patch = np.searchsorted(axes[name].edges[1:-1], x)
-        np.maximum.at(found[name], patch, np.nan_to_num(abs(residuals), posinf=0.0))
+        for key, axis in along[name].items():
+            is_within = (axis.edges[0] <= x) & (x <= axis.edges[-1]) | (key == name)
+            sizes = is_within * np.nan_to_num(abs(residuals), posinf=0.0)
+            np.maximum.at(found[key], np.searchsorted(axis.edges[1:-1], x), sizes)
 
     for part, check in zip(step.parts, checks, strict=True):
-        points = {name: x for name, x in by_axis(part.rows.points).items() if name in axes}
+        points = {name: x for name, x in by_axis(part.rows.points).items() if name in along}
         r, elsewhere = left(part), left(check)
         missed = np.where(abs(elsewhere) > MISSED * abs(r).max(), elsewhere, 0.0)
         for name in [n for n, x in points.items() if len(np.unique(x)) > 2 and not part.is_data]:
@@ -41,11 +43,11 @@ def needs(
         part = max(checks, key=lambda each: len(each.rows.residual))
         r = weighted(part.over(part.rows.fine_size, step.scales), part.rows.jacobian.times(suspect))
         for name, x in by_axis(part.rows.points).items():
-            if name in axes:
+            if name in along:
                 note(name, x, 3 * largest * r[:, 0] / abs(r).max())
     # The residual cannot be placed along a definition that is a field's input.
     placed = {name for part in step.parts for name in by_axis(part.rows.points)}
-    return {name: each + 0.01 * largest * (name not in placed) for name, each in found.items()}
+    return {key: found[key] + 0.01 * largest * (n not in placed) for n in along for key in along[n]}
 
 
 def _oscillation(r: np.ndarray, points: Columns, name: str) -> tuple[np.ndarray, np.ndarray]:

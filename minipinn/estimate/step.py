@@ -37,13 +37,13 @@ class Step:
     ) -> None:
         self.parts, self.about, self.grid = parts, about, grid
         self.scales = scales_of_unknowns(parts, unknowns + about.unknowns)
-        has_corners = len(grid.axes) > 1
+        has_corners = len(grid.along) > 1
         self.weights, self.noise_level = row_weights(parts, self.scales, robust=has_corners)
         self.blocks = [
             SparseRows(part.rows.jacobian.columns, weighted(w, part.rows.jacobian.values))
             for part, w in zip(parts, self.weights, strict=True)
         ]
-        choices = (Fronts(self.blocks, grid.levels(name)) for name in grid.axes)
+        choices = (Fronts(self.blocks, grid.levels(name)) for name in grid.along)
         self.fronts = min(choices, key=lambda fronts: fronts.operations)
 
     def solve(self, backend: Backend) -> None:

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from minipinn.engine import jit
 from minipinn.engine.graph import placeholder
-from minipinn.estimate.grid import Correction, Grid, resolving
+from minipinn.estimate.first_grid import first_grid
+from minipinn.estimate.grid import Correction, Grid
 from minipinn.estimate.linearisation import Linearised, Rows
 from minipinn.estimate.points import Collocation
-from minipinn.estimate.posed import Kinked, NoEstimate, Posed
+from minipinn.estimate.posed import Kinked, Posed, values_of
 from minipinn.estimate.weights import Component, rms
-from minipinn.nn.patches import MAX_INPUTS, Axis
-from minipinn.regions.columns import Columns, by_axis, joined, length, pick, take
+from minipinn.optim.sparse_qr import SparseRows
+from minipinn.regions.columns import Columns, joined, length, pick, take
 from minipinn.screening.discontinuities import find_jump
 
-FIRST_PATCHES = {1: 12, 2: 6, 3: 2}  # along each axis, by the number of axes
-DEGREES = {1: 7, 2: 7, 3: 5}
-FIRST_WORK = 30**4  # as `Grid.work` counts it; 30 B-splines along each of two axes
 MEASURED_POINTS = 2048  # at which an error is measured
 SCANNED = 2**15  # points at which a narrow feature is sought
 SHORT_TABLE = 8  # rows; a table this short holds conditions at points, and not samples of data
@@ -32,25 +28,25 @@ class System:
     def __init__(self, posed: Posed) -> None:
         self.posed, domain = posed, posed.domain
         self.equations = equations = {n: e for n, e in posed.equations.items() if e.has_weight}
-        if all(each.is_measured for each in equations.values()):
-            raise NoEstimate("there is no equation to test the solution against")
         self.sample = domain.sample(min(domain.size or MEASURED_POINTS, MEASURED_POINTS), seed=2)
         self.collocations = {name: Collocation(e.region, domain) for name, e in equations.items()}
         self.conditions = {
             n: Linearised(posed, e.residuals, e.region) for n, e in posed.equations.items()
         }
+        is_linear = all(self.conditions[name].is_linear for name in equations)
+        self.is_linear = is_linear and not posed.unknowns.size
         self.is_continuous = any(each.region.size is None for each in equations.values())
         tables = {n for n, each in equations.items() if (each.region.size or 0) > SHORT_TABLE}
         measured = {name for name, each in equations.items() if each.is_measured}
         self.data = measured | (tables if self.is_continuous else set())
         self.has_tables = bool(tables | measured)
-        self.grid = self._first_grid()
-        self._refuse_kinks()
+        orders = {f: max(c.order_of(f) for c in self.conditions.values()) for f in posed.inputs}
+        self.grid = first_grid(posed, self.sample, max(orders.values()))
+        self._refuse_kinks(orders)
         self.none = Correction(self.grid, np.zeros(self.grid.size), 0 * posed.unknowns)
         self.names = {
-            name: (Linearised(posed, partial(_values, [name]), domain), self._home(fields))
-            for name, fields in posed.names.items()
-            if name in posed.inputs or self._is_one_number(name)
+            name: (Linearised(posed, partial(_components, name), domain), self._home(name))
+            for name in posed.names
         }
         self.scans = {name: self._scan(name) for name in equations}
 
@@ -88,15 +84,17 @@ class System:
             yield from self.conditions[name].values(own, about)
 
     def misfits(self, about: Correction) -> tuple[float, float]:
-        """The largest relative residual of an equation, and of the data, on even points."""
+        """The largest relative residual of an equation, and of the data."""
+        even = lambda points: take(points, np.arange(min(length(points), MEASURED_POINTS)))
+        items = self.collocations.items()
         points = {
-            n: take(c.candidates, np.arange(min(length(c.candidates), MEASURED_POINTS)))
-            for n, c in self.collocations.items()
+            name: joined([even(each.candidates), *self.scans[name][1:]]) for name, each in items
         }
         largest = {False: 0.0, True: 0.0}
-        for part in self.linearise(points, about, about.grid):
+        for part in self.linearise(points, about, self.grid):
             residual, size = (
-                x[part.is_usable] for x in (part.rows.residual, part.rows.smooth_size)
+                part.rows.residual[part.is_usable],
+                part.rows.smooth_size[part.is_usable],
             )
             largest[part.is_data] = max(
                 largest[part.is_data], rms(residual) / (rms(size) or np.inf)
@@ -104,36 +102,34 @@ class System:
         return largest[False], largest[True]
 
     def values(self, about: Correction) -> dict[str, np.ndarray]:
-        """Of each name whose error is wanted."""
-        return {name: f.values(points, about)[0] for name, (f, points) in self.names.items()}
+        """Of each name whose error is wanted. A vector's components lie end to end."""
+        return {name: f.values(points, about).ravel() for name, (f, points) in self.names.items()}
 
     def linearised_values(self, about: Correction, grid: Grid) -> dict[str, Rows]:
-        return {n: f.linearise(points, about, grid)[0] for n, (f, points) in self.names.items()}
+        return {
+            n: _one_below_another(f.linearise(points, about, grid))
+            for n, (f, points) in self.names.items()
+        }
 
-    def _refuse_kinks(self) -> None:
+    def _refuse_kinks(self, orders: dict[str, int]) -> None:
         """A kink adds nothing to the residual at any point, but it changes the solution."""
         posed = self.posed
         few = {name: column[:127] for name, column in self.sample.items()}
         columns: Any = {name: placeholder(c.shape, float) for name, c in few.items()}
         sample = {columns[name]: c for name, c in few.items()}
-        for field in posed.inputs:
-            order = max(each.order_of(field) for each in self.conditions.values())
-            names = partial(_values, [field, *posed.domain.coordinates])
-            u, *xs = posed.trace(names, columns, posed.unknowns, {})
+        for field, order in orders.items():
+            u, *xs = posed.traced_values([field, *posed.domain.coordinates], columns)
             if order and next(find_jump([(u, x, order) for x in xs], sample, {}, ()), None):
                 raise Kinked(
                     f"the network for {field} has kinks or jumps, which a derivative of order "
                     f"{order} cannot see"
                 )
 
-    def _is_one_number(self, name: str) -> bool:
-        """At each point. A definition may also be a vector, or a tuple of anything."""
-        columns: Any = {n: placeholder(c.shape, float) for n, c in self.sample.items()}
-        (value,) = self.posed.trace(lambda scope: [scope[name]], columns, self.posed.unknowns, {})
-        return getattr(value, "shape", None) == (length(self.sample),)
-
-    def _home(self, fields: set[str]) -> Columns:
+    def _home(self, name: str) -> Columns:
         """Where a name counts. If each material has its own field, that is in its material."""
+        if region := self.posed.homes.get(name):
+            return self.sample | region.sample(length(self.sample), seed=2)
+        fields = self.posed.names[name]
         domain, is_inside = self.posed.domain, np.zeros(length(self.sample), bool)
         for each in self.equations.values() if len(self.posed.inputs) > 1 else []:
             is_part = each.region.coordinates == domain.coordinates
@@ -157,36 +153,13 @@ class System:
             take(many, worst[-length(many) // 128 :]),
         ]
 
-    def _first_grid(self) -> Grid:
-        posed, domain = self.posed, self.posed.domain
-        wanted = list(dict.fromkeys(chain(domain.coordinates, *posed.inputs.values())))
-        traced = lambda columns: posed.trace(partial(_values, wanted), columns, posed.unknowns, {})
-        values = dict(zip(wanted, jit(traced)(self.sample), strict=True))
-        inputs = {f: list(by_axis(pick(values, names))) for f, names in posed.inputs.items()}
-        count = max(domain.dimension, *map(len, inputs.values()))
-        if count > MAX_INPUTS:
-            raise NoEstimate(
-                f"patches cover at most {MAX_INPUTS} coordinates, and this has {count}"
-            )
-        orders = [each.order_of(field) for each in self.conditions.values() for field in inputs]
-        degree = max(DEGREES[count], 3 + max(orders))
-        axes, shapes = {}, list(domain._parts)
-        for shape in shapes:  # the list grows, to hold all that the domain is made of
-            shapes += shape._parts
-        for name, sampled in values.items():
-            regions = [domain, *(each.region for each in posed.equations.values())]
-            ends = [end[None] for region in regions for end in region.bounds.get(name, ())]
-            if name in domain.periods:
-                ends = [np.array(domain.periods[name])]
-            for axis, x in by_axis({name: np.concatenate([sampled, *ends])}).items():
-                low, high, is_periodic = np.nanmin(x), np.nanmax(x), name in domain.periods
-                spare = (0.02 * (high - low) * (name not in domain.bounds)) if high > low else 0.5
-                patches = FIRST_PATCHES[count] + degree * is_periodic
-                edges = np.linspace(low - spare, high + spare, patches + 1)
-                axes[axis] = Axis(edges, degree, is_periodic)
-        boxes = [by_axis({n: np.array(ends) for n, ends in each.bounds.items()}) for each in shapes]
-        return resolving(Grid(axes, inputs, posed.sizes), boxes, FIRST_WORK)
+
+def _components(name: str, scope: Any) -> list[Any]:
+    (value,) = values_of([name], scope)
+    return list(value.T) if value.ndim > 1 else [value]
 
 
-def _values(names: list[str], scope: Any) -> list[Any]:
-    return [scope.per_point(scope[name]) for name in names]
+def _one_below_another(parts: list[Rows]) -> Rows:
+    points, residuals, jacobians, *others = zip(*parts, strict=True)
+    jacobian = SparseRows(*map(np.concatenate, zip(*jacobians, strict=True)))
+    return Rows(joined(points), np.concatenate(residuals), jacobian, *map(np.concatenate, others))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minipinn.estimate.convergence import ROUNDING, STALLED, Convergence
+from minipinn.estimate.convergence import MUCH_LESS, ROUNDING, STALLED, Convergence
 from minipinn.estimate.grid import Correction
 from minipinn.estimate.iteration import Budget, Iterate, Round, rounds
 from minipinn.estimate.posed import NoEstimate
@@ -13,6 +13,7 @@ from minipinn.estimate.system import System
 RESOLVED = 0.1  # the share of the residual that a linear step may leave
 WORTH_KEEPING = 0.5  # the error with a correction, over that without
 GOOD, MET = 1e-3, 1e-4  # an error, and a relative residual
+LOWERED = 0.03  # the residual of the reference, over that of the trained solution
 WORSE_FIT, GOOD_FIT = 3, 1e-3  # a misfit, over the trained solution's; and over the data's size
 
 
@@ -29,6 +30,11 @@ class Verdict(NamedTuple):
     is_noisy: bool  # whether most of the error comes from the noise of measurements
     spoils_fit: bool  # whether meeting the equations exactly would fit the data far worse
     last: Round
+
+    @property
+    def worst(self) -> float:
+        """The largest error, or infinity if that cannot be backed."""
+        return float(np.fmax.reduce([*self.errors.values()])) if self.is_backed else np.inf
 
 
 @np.errstate(all="ignore")
@@ -47,12 +53,19 @@ def judge(system: System, correct: bool, budget: Budget) -> Verdict:
         spoils_fit = after[1] > max(WORSE_FIT * before[1], GOOD_FIT)
         kept = best if gain < WORTH_KEEPING and not (spoils_residual or spoils_fit) else trained
 
+    # An iterate may have strayed further from the reference than the trained solution is.
+    is_backed &= bool(best and run.largest(kept) >= MUCH_LESS * run.largest(best))
     errors, shift = run.errors(kept), reference.correction.unknowns - kept.correction.unknowns
     if last.is_endless or reference is trained:
         errors, reference = dict.fromkeys(errors, np.nan), trained
         shift = last.iterate.correction.unknowns
     has_error_bars = best or (last.is_endless and last.iterate.reduction < RESOLVED)
     is_small = is_backed and all(error < GOOD for error in errors.values())
+    # Conditions that clash leave a residual that no correction lowers.
+    is_met = lambda: (
+        system.misfits(reference.correction)[0]
+        < max(MET, LOWERED * system.misfits(trained.correction)[0])
+    )
     is_mostly_noise = run.largest(kept, noise=False) < 0.7 * run.largest(kept)
     return Verdict(
         kept=None if kept is trained else kept.correction,
@@ -60,7 +73,7 @@ def judge(system: System, correct: bool, budget: Budget) -> Verdict:
         errors=errors,
         trained_errors=run.errors(trained),
         is_backed=is_backed,
-        is_good=is_small and system.misfits(reference.correction)[0] < MET,
+        is_good=is_small and is_met(),
         uncertainty=np.hypot(last.standard_errors, shift if has_error_bars else np.nan),
         values=kept.values,
         zeros=run.zeros,

@@ -16,6 +16,7 @@ from minipinn.spelling import suggest
 
 TIMES = ("t", "time")
 DEVIATIONS = 3  # how far a Gaussian coordinate is followed
+SCALES = 5  # and an infinite one
 LINE_POINTS, PLANE_POINTS, FRAME_POINTS, COARSE_POINTS = 801, 241, 121, 41  # along each free axis
 NEAR = 0.02  # of an axis's range: how far from a cut a row of a table may lie
 LAYER = 5  # so many rows with one value of an axis are a layer of a grid, and no accident
@@ -37,7 +38,12 @@ class Space:
         self.domain, names = domain, set(names) or set(domain.coordinates)
         self.shapes = {n: shape for n, shape in domain.coordinates.items() if n in names}
         ends = {n: (c - DEVIATIONS * w, c + DEVIATIONS * w) for n, (c, w) in domain.scales.items()}
-        ends |= domain.bounds
+        for name, (low, high) in domain.bounds.items():
+            origin, scale = domain._extents[name].infinite or (0, np.inf)
+            ends[name] = (
+                np.maximum(low, origin - SCALES * scale),
+                np.minimum(high, origin + SCALES * scale),
+            )
         self.ranges = by_axis({name: np.array(ends[name]) for name in self.shapes})
 
     def held_by(self, at: Mapping[str, Any] | None) -> dict[str, float]:

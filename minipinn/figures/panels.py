@@ -74,9 +74,9 @@ class Figures:
         for each in names:
             found = cuts(self._space(each), self.at, count=self.maps, table=self._table(each))
             if self.exact:
-                errors = [self._values(each, cut)[0] - self._true(each, cut) for cut in found]
+                errors = [self._values(each, cut) - self._true(each, cut) for cut in found]
             else:
-                errors = [self._values(f"error of {each}", cut)[0] for cut in found]
+                errors = [self._along([self.graph.errors[each]], cut)[0] for cut in found]
             title = f"{'Error' if self.exact else 'Estimated error'} in {each}"
             panels += _panels(found, errors, f"{each} − exact", title, misfit=True)
         return panels
@@ -97,7 +97,7 @@ class Figures:
         for each in inner or usable:
             table = None if inner else by_axis(tables[each])
             found = cuts(Space(domain, tables[each]), self.at, count=self.maps, table=table)
-            parts = list(zip(*[self._values(each, cut) for cut in found], strict=True))
+            parts = list(zip(*[self._along(conditions[each], cut) for cut in found], strict=True))
             for number, values in enumerate(parts):
                 title = f"Residual of {each}" + (f"[{number}]" if len(parts) > 1 else "")
                 panels += _panels(found, values, "residual", title, misfit=True)
@@ -160,6 +160,8 @@ class Figures:
     def _names(self, name: str | None, wanted: Iterable[str] = ()) -> list[str]:
         """That name; or the fields and the definitions that were learnt, the likeliest first."""
         values, fields = self.graph.values, self.solution._fields
+        if components := [field for field in fields if field.startswith(f"{name}[")]:
+            return components
         if name in values and values[name].ndim > 1:
             raise ValueError(f"{name} is a vector; define a component of it, and plot that")
         if name is not None:
@@ -196,13 +198,15 @@ class Figures:
     def _cuts(self, name: str, count: int, free: int = 2) -> list[Cut]:
         return cuts(self._space(name), self.at, free=free, count=count, guide=self._table(name))
 
-    def _values(self, name: str, cut: Cut) -> list[np.ndarray]:
-        """A field, a definition, or each of a condition's residuals, along a cut."""
+    def _values(self, name: str, cut: Cut) -> np.ndarray:
+        return self._along([self.graph.values[name]], cut)[0]
+
+    def _along(self, nodes: list[Node], cut: Cut) -> list[np.ndarray]:
         with np.errstate(all="ignore"):  # a grid includes the edges, where formulas may blow up
             # A condition's own points bring their normals and other columns with them.
             extras = {k: c[cut.inside] for k, c in cut.table.items() if k in self.graph.inputs}
-            results = self.solution.evaluate(name, **extras | cut.inner_points())
-        return [cut.spread(part) for part in (results if isinstance(results, tuple) else [results])]
+            results = self.solution._computed(nodes, extras | cut.inner_points())
+        return [cut.spread(part) for part in results]
 
     def _true(self, name: str, cut: Cut) -> np.ndarray:
         if VALUE in cut.table:
@@ -219,7 +223,7 @@ class Figures:
     def _drawn(self, name: str, found: list[Cut]) -> list[Panel]:
         if len(found[0].free) == 1:
             return [self._curves(name, [cut]) for cut in found]
-        panels = _panels(found, [self._values(name, cut)[0] for cut in found], name, name)
+        panels = _panels(found, [self._values(name, cut) for cut in found], name, name)
         for panel, cut in zip(panels, found, strict=True):
             assert isinstance(panel, Map)
             x, y, values = self._measured(name, cut)
@@ -235,7 +239,7 @@ class Figures:
                 cut.table[cut.free[0]],
                 ", ".join(f"{a} = {short(cut.held[a])}" for a in over),
             )
-            series.append(Series(x, self._values(name, cut)[0], label, _style(cut), colour))
+            series.append(Series(x, self._values(name, cut), label, _style(cut), colour))
             if table := self._table(name):
                 rows = cut.rows_of(table)
                 in_line = length(rows) >= 50 and not any(np.ptp(rows[a]) for a in cut.held)

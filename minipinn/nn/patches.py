@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 
 from minipinn.arguments import Settings, require_whole, require_within
-from minipinn.backend import Array, backend_of
+from minipinn.backend import CPU, Array, backend_of
 from minipinn.engine.graph import Node, as_node
 from minipinn.nn.layers import Params, Seed
 
 MAX_INPUTS = 3
+MANY_EDGES = 64  # beyond which a binary search is quicker than comparing with them all
 MARGIN = 0.05  # of the last patch; beyond that, a spline keeps its value and does not run away
 
 
@@ -53,7 +54,10 @@ class Axis:
         else:
             widths = MARGIN * np.diff(edges)
             x = np.clip(x, edges[0] - widths[0], edges[-1] + widths[-1])
-        patch = np.sum(x[:, None] >= _like(x, edges[:-1]), axis=1) - (x >= edges[0])
+        if len(edges) > MANY_EDGES and (isinstance(x, Node) or backend_of(x) is CPU):
+            patch = np.searchsorted(edges[1:-1], x, "right")
+        else:
+            patch = np.sum(x[:, None] >= _like(x, edges[:-1]), axis=1) - (x >= edges[0])
         following = lambda count: patch[:, None] + _like(x, np.arange(count))
         knots = _looked_up(self.knots[1:].astype(x.dtype), following(2 * p))
         return x, knots, following(p + 1) % self.size

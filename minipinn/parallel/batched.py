@@ -32,9 +32,9 @@ from minipinn.pinn.hooks.validation import term_weights
 from minipinn.pinn.hooks.weighting import loss_weights
 from minipinn.pinn.loss import Batch, Loss, Points
 from minipinn.pinn.options import Options
-from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution, warn_if_doubtful
 from minipinn.pinn.train import TrainState, run_hooks
+from minipinn.posing import Problem
 from minipinn.regions.batches import batch_rows
 from minipinn.regions.columns import length
 

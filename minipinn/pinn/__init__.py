@@ -1,13 +1,12 @@
-"""Problems, training and solutions. Four files hold a whole PINN solver; read them in this order:
+"""Training and solutions. Four files hold a whole PINN solver; read them in this order:
 
 model     the trial solution: networks and unknowns, from one vector θ
 loss      what is minimised
 train     the loop
 api       `solve`, which puts these together with the hooks
 
-The rest serves those four:
+A problem is stated in the language of `minipinn/posing`. The rest serves those four files:
 
-problem/    posing: conditions, observations, names, `at` and `integral`
 hooks/      what happens between two steps: resampling, weighting, validation and stopping
 auto/       what `solve` decides by itself: the scales, and when and how to try again
 assess/     the report on a trained solution, and its estimated error
@@ -23,12 +22,10 @@ from minipinn.pinn.fitting import fit
 from minipinn.pinn.hooks.sampling import Redraw
 from minipinn.pinn.hooks.weighting import NTK, GradNorm
 from minipinn.pinn.io.loading import load
-from minipinn.pinn.problem import Condition, Observations, Penalty, Problem, at, hidden, integral
 from minipinn.pinn.solution.solution import Solution, SolutionWarning
 from minipinn.pinn.windows import solve_windows
 
 __all__ = [
-    "NTK", "Causal", "Condition", "GradNorm", "Observations", "Penalty", "Problem", "Redraw",
-    "Solution", "SolutionWarning", "at", "fit", "hidden", "integral", "load", "solve",
+    "NTK", "Causal", "GradNorm", "Redraw", "Solution", "SolutionWarning", "fit", "load", "solve",
     "solve_windows",
 ]  # fmt: skip

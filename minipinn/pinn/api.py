@@ -25,9 +25,9 @@ from minipinn.pinn.hooks.history import History
 from minipinn.pinn.hooks.progress import Bar, Progress, Watch
 from minipinn.pinn.io.checkpoint import Checkpoint
 from minipinn.pinn.options import Options
-from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution, warn_if_doubtful
 from minipinn.pinn.train import Hook, TrainState, train
+from minipinn.posing import Problem
 
 DEFAULT_REDRAW = sampling.Redraw()
 RAN_ITS_COURSE = (Status.COMPLETED, Status.CONVERGED, Status.STAGNATED)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from minipinn.engine.tree import tree_map
 from minipinn.estimate.result import ErrorEstimate
 from minipinn.optim.base import Status, Stop
 from minipinn.pinn.assess.jumps import jumps_at_the_boundary
 from minipinn.pinn.assess.report import Report, assess
+from minipinn.pinn.groups import Group
 from minipinn.pinn.hooks.history import History
 from minipinn.pinn.hooks.validation import Best, Validate, is_validated
 from minipinn.pinn.loss import Loss
@@ -19,7 +19,7 @@ from minipinn.pinn.solution.exported import ExportedGraph
 from minipinn.pinn.solution.solution import Solution
 from minipinn.pinn.train import TrainState
 from minipinn.regions import NORMAL
-from minipinn.regions.columns import Columns
+from minipinn.regions.columns import Columns, joined, pick
 from minipinn.storage.fingerprints import fingerprint
 
 
@@ -64,13 +64,17 @@ class Evaluator:
         loss = self.loss(best["scales"])
         model, theta = loss.model, np.array(loss.backend.fetch(best["theta"]))
         params, problem, terms = model.params(theta), model.problem, model.problem._terms
-        groups = {", ".join(group.terms): group for group in loss.groups if state.batch.points}
+        groups: dict[str, list[Group]] = {}
+        for group in loss.groups if state.batch.points else []:
+            groups.setdefault(", ".join(map(problem._label, group.terms)), []).append(group)
+        points = lambda parts: _joined([_users_own(state.batch.points[g.label]) for g in parts])
+        stated, asked = problem._stated, {name for term in terms.values() for name in term.asks()}
         measurements: dict[str, list[Columns]] = {}
         for term in terms.values():
             for name, table in term.measurements().items():
                 measurements.setdefault(name, []).append(table)
         status, reason = state.stop or Stop(Status.TRAINING, "still training")
-        unknowns = tree_map(lambda c: c if c.ndim else float(c), model.unknowns(params))
+        unknowns = model.learnt(theta)
         return Solution(
             params=params["networks"],
             unknowns=unknowns,
@@ -78,22 +82,29 @@ class Evaluator:
             stop_reason=reason,
             status=status,
             _domain=problem.domain,
-            _fields=list(problem.fields),
+            _fields=list(stated.fields),
             _graph=self.graph(best["scales"]),
             _theta=theta,
             _scales=model.scales,
             _report=self.report(state, validate),
             _estimate=ErrorEstimate.absent(
-                model.fields, unknowns, "training has not run to its end"
+                problem.fields, unknowns, "training has not run to its end"
             ),
-            _points={label: _users_own(state.batch.points[g.label]) for label, g in groups.items()},
-            _tables=[label for label, group in groups.items() if group.region._is_supplied],
-            _interior=[name for name, term in terms.items() if term.region == problem.domain],
+            _points={label: points(parts) for label, parts in groups.items()},
+            _tables=[label for label, parts in groups.items() if parts[0].region._is_supplied],
+            _interior=[name for name, t in stated.terms.items() if t.region == problem.domain],
             _measurements=measurements,
             _rows=min(4096, 4 * min(group.rows for group in loss.groups)),
-            _asked=sorted({name for term in terms.values() for name in term.asks()}),
+            _asked=sorted(
+                asked | {n for n, field in stated.fields.items() if field.owner in asked}
+            ),
             _net=self.net,
         )
+
+
+def _joined(tables: list[Columns]) -> Columns:
+    shared = [name for name in tables[0] if all(name in table for table in tables)]
+    return joined([pick(table, shared) for table in tables])
 
 
 def _users_own(columns: Columns) -> Columns:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from minipinn.pinn.api import solve
-from minipinn.pinn.problem import Observations, Penalty, Problem, Weight
 from minipinn.pinn.solution.solution import Solution
+from minipinn.posing import Observations, Penalty, Problem, Weight
 from minipinn.regions import Points
 from minipinn.tables.selection import box_around, for_a_fit
 

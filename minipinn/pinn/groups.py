@@ -18,7 +18,7 @@ from minipinn.engine.interpreter import is_view
 from minipinn.engine.transforms import per_point_gradients
 from minipinn.engine.tree import ravel_pytree, tree_leaves
 from minipinn.pinn.model import Model, Params
-from minipinn.pinn.problem import PROBE_POINTS, Term
+from minipinn.posing import PROBE_POINTS, Term
 from minipinn.regions.columns import Columns, chunks, length, take
 
 MANY_ARRAYS = 100  # of parameters, in a deep network

@@ -29,9 +29,10 @@ from minipinn.nn import MLP
 from minipinn.nn.layers import Params as LayerParams
 from minipinn.nn.layers import require_layer
 from minipinn.optim.base import as_floats
-from minipinn.pinn.problem import Formulas, Problem, Scope, constants, opened, stand_ins
+from minipinn.posing import Formulas, Problem, Scope, constants, opened, stand_ins
 from minipinn.regions import Region
 from minipinn.regions.columns import Columns, by_axis
+from minipinn.regions.extents import Extent
 
 # Small, because a quasi-Newton optimiser gets more from steps than from parameters.
 DEFAULT_NET = MLP(width=20, depth=3)
@@ -54,15 +55,15 @@ class Scales(NamedTuple):
 
 @dataclass(frozen=True)
 class Field:
-    """A field is one output of a network, which other fields may share."""
+    """One output of a network, which others may share. A vector has a field for each component,
+    and where materials meet, each has a field of its own.
+    """
 
     inputs: list[str]
+    extents: dict[str, Extent]  # the range of each coordinate, where the field lives
     net: Any  # anything with `init` and `__call__`
     outputs: list[str]  # the fields of that network, in order
-
-    @property
-    def label(self) -> str:
-        return ",".join(self.outputs)
+    label: str  # of that network, such as "u,v"
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,18 @@ class Model:
         """Fields that have the same inputs share one network, unless `net` is a dict by field."""
         if is_by_field := isinstance(net, Mapping):
             require_known("net: no field", net, problem.fields)
-        fields = {}
-        for name, inputs in problem.fields.items():
-            if is_by_field:
-                fields[name] = Field(inputs, net.get(name, DEFAULT_NET), [name])
-            else:
-                sharing = [other for other, its in problem.fields.items() if its == inputs]
-                fields[name] = Field(inputs, DEFAULT_NET if net is None else net, sharing)
-            require_layer("net", fields[name].net)
+        solved, fields = problem._solved, {}
+        for name, (owner, inputs, _, extents) in solved.fields.items():
+            home = lambda field: (problem.fields[field], problem._regions.get(field))
+            owners = (
+                [owner] if is_by_field else [f for f in problem.fields if home(f) == home(owner)]
+            )
+            outputs = [other for other, field in solved.fields.items() if field.owner in owners]
+            own = (
+                net.get(owner, DEFAULT_NET) if is_by_field else DEFAULT_NET if net is None else net
+            )
+            require_layer("net", own)
+            fields[name] = Field(inputs, extents, own, outputs, ",".join(owners))
         return Model(problem, fields, np.dtype(dtype), Scales({}, {}, {}))
 
     def rescaled(self, scales: Scales) -> "Model":
@@ -102,17 +107,21 @@ class Model:
 
     def formulas(self, params: Params) -> Formulas:
         """How to compute each field, unknown and definition, for the conditions that ask for it."""
-        formulas = self.problem._definitions() | constants(self.unknowns(params))
+        formulas = {**self.problem._solved.formulas, **constants(self.unknowns(params))}
         return formulas | {name: partial(self._field, name, params) for name in self.fields}
 
     def scope(self, params: Params, points: Columns) -> AbstractContextManager[Scope]:
         """For a `with` block, in which `scope[name]` is that name's value at these points."""
-        return opened(self.problem.domain.coordinates, points, self.formulas(params))
+        return opened(self.problem.domain, points, self.formulas(params))
 
     def unknowns(self, params: Params) -> dict[str, Array]:
         """The value of each unknown, in the user's units."""
         sizes = {n: np.asarray(self.scales.sizes.get(n, 1), self.dtype) for n in params["unknowns"]}
         return {name: value * sizes[name] for name, value in params["unknowns"].items()}
+
+    def learnt(self, theta: np.ndarray) -> dict[str, Any]:
+        """The same for the user, with a float for each single number."""
+        return tree_map(lambda c: c if c.ndim else float(c), self.unknowns(self.params(theta)))
 
     def _field(self, name: str, params: Params, scope: Scope) -> Array:
         # Fields that share a network each call it, but the graph holds equal operations only once.
@@ -126,6 +135,7 @@ class Model:
             )
         offset, size = self.scales.offsets.get(name, 0.0), self.scales.sizes.get(name, 1.0)
         value = offset + size * outputs[:, field.outputs.index(name)]
+        value = value if size else scope.per_point(offset)  # the correction may stand alone
         if self.additions:
             columns = by_axis({each: scope.per_point(scope[each]) for each in field.inputs})
             value = value + self.additions[name](list(columns.values()))
@@ -139,14 +149,12 @@ class Model:
         A periodic one becomes a point on a circle, so the field is exactly periodic. A
         definition passes as it is.
         """
-        ranges, periods = self.problem.domain.scales, self.problem.domain.periods
-        columns = []
+        extents, columns = self.fields[field].extents, []
         for name in self.fields[field].inputs:
             x = scope.per_point(scope[name])
-            if name in ranges:
-                centre, half = (number.astype(scope.dtype) for number in ranges[name])
-                x = (x - centre) * (1 / half)
-            columns += [np.cos(np.pi * x), np.sin(np.pi * x)] if name in periods else [x]
+            x = extents[name].to_unit(x) if name in extents else x
+            is_periodic = name in extents and extents[name].periodic
+            columns += [np.cos(np.pi * x), np.sin(np.pi * x)] if is_periodic else [x]
         return np.column_stack(columns)
 
     # The first θ
@@ -181,9 +189,9 @@ class Model:
     def widths(self) -> dict[str, int]:
         """The number of columns that each network sees, which for a definition takes a trace."""
         domain = self.problem.domain
-        formulas = self.problem._definitions() | constants(self.problem.unknowns)
+        formulas = {**self.problem._solved.formulas, **constants(self.problem.unknowns)}
         formulas |= {name: partial(Scope.per_point, value=0.0) for name in self.fields}
-        with opened(domain.coordinates, self.stand_ins(domain, 2), formulas) as scope:
+        with opened(domain, self.stand_ins(domain, 2), formulas) as scope:
             return {name: self.inputs(name, scope).shape[1] for name in self.fields}
 
     def stand_ins(self, region: Region, count: int) -> dict[str, Any]:

@@ -23,9 +23,9 @@ from minipinn.pinn.causal import Causal
 from minipinn.pinn.hooks.sampling import Redraw, point_counts
 from minipinn.pinn.hooks.weighting import Balancing
 from minipinn.pinn.model import Model
-from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution
 from minipinn.pinn.train import Hook
+from minipinn.posing import Problem
 from minipinn.regions.placement import warn_if_unresolved
 
 MAX_DENSE_PARAMETERS = 5000  # beyond this, SSBroyden's matrix costs more than it gains
@@ -58,7 +58,8 @@ class Options:
             require_kind(name, flag, bool | np.bool_, "True or False")
         for hook in as_list(hooks):
             require_kind("each hook", hook, Callable, "a function of the state and the loss")
-        problem._refuse_silent_faults()
+        problem._prepare()
+        problem = problem._with_rows_held_out() if auto else problem
 
         self.points, self.counts = points, point_counts(problem, points)
         self.causal, self.balancing = _weightings(problem, weighting)
@@ -74,18 +75,20 @@ class Options:
             _why_no_estimate(problem) if estimate or correct else "estimate=False"
         )
         self.estimate_seconds = min(self.max_seconds / 5, 30) if self.max_seconds < np.inf else 5
-        self.end = (
-            self.started + self.max_seconds
-        )  # of it all, where `deadline` is that of training
+        self.end = self.started + self.max_seconds  # `deadline` is that of the training alone
         self.deadline = self.end - (0 if self.why_no_estimate else self.estimate_seconds)
         self.optimizers = _optimizers(optimizer, self.model, max_seconds is not None)
         # Adam would only disturb a θ that is near a solution. But a user's own optimisers all run.
         self.stage_near_a_solution = 1 if optimizer is None else 0
-        warn_if_unresolved(problem.domain, self.model.dtype)
+        for region in {
+            problem.domain,
+            *(field.region for field in problem._solved.fields.values()),
+        }:
+            warn_if_unresolved(region, self.model.dtype)
 
 
 def _why_no_estimate(problem: Problem) -> str | None:
-    if not any(term.is_exact for term in problem._terms.values()):
+    if not any(term.is_exact and term.weight != 0 for term in problem._terms.values()):
         return "there is no equation to test the solution against"
     if not all(term.is_squared for term in problem._terms.values()):
         return "a Penalty is not an equation that can be linearised"

@@ -17,7 +17,9 @@ from minipinn.engine import jacobian, jit
 from minipinn.engine.compiler.passes import as_written
 from minipinn.engine.derivative import derivative_mode
 from minipinn.pinn.model import Model
-from minipinn.pinn.problem import Scope, opened
+from minipinn.posing import Scope, opened
+from minipinn.regions import Region
+from minipinn.regions.columns import Columns
 
 FEATURES = 60
 FREQUENCY = 3.0
@@ -38,7 +40,10 @@ class RandomFeatures:
             name: term.region.sample(min(term.region.size or points, 2 * points), rng)
             for name, term in self.terms.items()
         }
-        self.inside = problem.domain.sample(2 * points, rng)
+        regions = dict.fromkeys(
+            [problem.domain, *(f.region for f in problem._solved.fields.values())]
+        )
+        self.samples = {region: region.sample(2 * points, rng) for region in regions}
         self.cosines = {}
         for name, width in model.widths.items():
             # In many dimensions, each frequency shrinks so that their length does not grow.
@@ -49,7 +54,7 @@ class RandomFeatures:
             frequencies[:, 0], phases[0], amplitudes[0] = 0, 0, 1  # the constant term
             self.cosines[name] = frequencies, phases, amplitudes
 
-        lengths = dict.fromkeys(problem.fields, FEATURES)
+        lengths = dict.fromkeys(model.fields, FEATURES)
         lengths |= {name: guess.size for name, guess in problem.unknowns.items()}
         self.blocks, self.size = dict[str, slice](), 0
         for name, length in lengths.items():
@@ -70,8 +75,18 @@ class RandomFeatures:
 
     @as_written()
     def fields(self, c: Array, theta: Array | None = None, names: Any = None) -> dict[str, Any]:
-        """The values of each field, or of these names, on points of the domain."""
-        return self._compiled[1](c, theta, self.inside, tuple(names or self.cosines))
+        """The values of each field, or of these names, on the points of `inside`."""
+        return self._compiled[1](
+            c, theta, list(self.samples.values()), tuple(names or self.cosines)
+        )
+
+    def inside(self, name: str) -> Columns:
+        """Points of the region on which a field lives. For any other name, of the domain."""
+        return self.samples[self._region(name)]
+
+    def _region(self, name: str) -> Region:
+        solved = self.model.problem._solved
+        return solved.fields[name].region if name in solved.fields else solved.domain
 
     def sizes(self, c: np.ndarray) -> np.ndarray:
         """The size of each field, and of each unknown."""
@@ -133,13 +148,16 @@ class RandomFeatures:
 
         return residuals(c), jacobian(residuals)(c)
 
-    def _values(self, c: Array, theta: Array, points: dict[str, Any], names: Any) -> Any:
-        with self._opened(c, theta, points, (0.0, 1.0)) as scope:
-            return {name: scope[name] for name in names}
+    def _values(self, c: Array, theta: Array, samples: list[Columns], names: Any) -> Any:
+        values: Columns = {}
+        for region, points in zip(self.samples, samples, strict=True):
+            with self._opened(c, theta, points, (0.0, 1.0)) as scope:
+                values |= {name: scope[name] for name in names if self._region(name) == region}
+        return {name: values[name] for name in names}
 
     def _opened(self, c: Array, theta: Array, columns: dict[str, Array], window: Any) -> Any:
         problem = self.model.problem
-        formulas = problem._definitions()
+        formulas = dict(problem._solved.formulas)
         if theta is not None:
             formulas = dict(self.model.formulas(self.model.params(theta)))
 
@@ -153,7 +171,7 @@ class RandomFeatures:
             return own if base is None else base(scope) + own
 
         formulas |= {name: partial(value, name, formulas.get(name)) for name in self.blocks}
-        return opened(problem.domain.coordinates, columns, formulas)
+        return opened(problem.domain, columns, formulas)
 
 
 def spread(values: np.ndarray) -> float:

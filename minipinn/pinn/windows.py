@@ -9,8 +9,8 @@ from minipinn.files import numbered
 from minipinn.optim.base import Status
 from minipinn.optim.marching import march
 from minipinn.pinn.api import solve
-from minipinn.pinn.problem import Problem
 from minipinn.pinn.solution.solution import Solution
+from minipinn.posing import Problem
 
 Pose = Callable[[float, float, Solution | None], Problem | tuple[Problem, dict[str, Any]]]
 
@@ -51,7 +51,8 @@ def solve_windows(
             seconds = costs[number] / sum(costs[number:]) * max(0.0, limit - (monotonic() - began))
         shared: dict[str, Any] = {"max_seconds": seconds, "checkpoint": files[number]}
         shared |= {"estimate": False} | options  # it would miss the error of the earlier windows
-        solution = solve(problem, **shared | ({"start": earlier} if earlier else {}) | own)
+        shared |= {"start": earlier} if earlier else {}
+        solution = solve(problem, **shared | own)
         if limit is None and solution.status is Status.OUT_OF_TIME:
             warn(f"window {number} has steps left, but later ones rest on it; delete their files")
         return solution

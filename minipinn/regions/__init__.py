@@ -1,5 +1,6 @@
 """Shapes, their boundaries and their samplers, in plain NumPy. Start reading at region.py."""
 
+from minipinn.regions import indicator, quadrature  # noqa: F401  (they fill a table)
 from minipinn.regions.columns import NORMAL
 from minipinn.regions.polygon import Polygon
 from minipinn.regions.region import Region

@@ -29,7 +29,7 @@ def face(region: Region, fixed: Mapping[str, float]) -> Region:
     for name in fixed:
         if region.coordinates[name]:
             raise ValueError(f"{name} is a vector, so has many faces; use boundary({name!r})")
-    values = {name: real(fixed[name], name, ndim=0) for name in region._extents if name in fixed}
+    values = {name: _place(region, name, fixed[name]) for name in region._extents if name in fixed}
     text, found = f"{region._operand}.face({keywords(values)})", region
     for name, value in values.items():
         narrower = _surface(found, Request([name], float(value)))
@@ -42,6 +42,13 @@ def face(region: Region, fixed: Mapping[str, float]) -> Region:
         found = narrower
     is_edge = len(values) > 1 or bool(region._normals)
     return Boundary(text, (region, content(values)), found, () if is_edge else found._normals)
+
+
+def _place(region: Region, name: str, value: float) -> np.ndarray:
+    """An infinite range has a face at infinity, which lies at its far end."""
+    extent = region._extents[name]
+    is_far = extent.infinite and value in extent.true_ends
+    return real(np.clip(value, extent.low, extent.high) if is_far else value, name, ndim=0)
 
 
 def boundary(region: Region, which: Sequence[str | Region]) -> Region:

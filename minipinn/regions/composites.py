@@ -1,4 +1,4 @@
-"""Regions made from others: a | b, a - b, a * b and a.where(test)."""
+"""Regions made from others: a | b, a & b, a - b, a * b and a.where(test)."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.arguments import asked_names
-from minipinn.regions.columns import NORMAL, Columns, pick, take
+from minipinn.regions.columns import NORMAL, Columns, flat, pick, take
 from minipinn.regions.extents import hull
 from minipinn.regions.predicates import Predicate
 from minipinn.regions.region import OPERATIONS, Candidates, Region
@@ -74,6 +74,12 @@ class Union(Region):
 
     def _holds(self, points: Columns, slack: Columns) -> np.ndarray:
         return np.any([part._holds(points, slack) for part in self._parts], axis=0)
+
+    def _breaks(self) -> list[np.ndarray]:
+        shares, own = self._weights / self._weights.sum(), [p._breaks() for p in self._parts]
+        first = zip(np.cumsum(shares), shares, own, strict=True)
+        others = [flat(b[k] for b in own if k < len(b)) for k in range(1, self._inputs)]
+        return [flat(end - share * (1 - np.append(b[0], 1)) for end, share, b in first), *others]
 
 
 class Subset(Region):
@@ -202,6 +208,20 @@ class Product(Region):
         left, right = self._parts
         return left._holds(points, slack) & right._holds(points, slack)
 
+    def _breaks(self) -> list[np.ndarray]:
+        if self._slots:
+            return [np.arange(self._slots) / self._slots]
+        return self._parts[0]._breaks() + self._parts[1]._breaks()
+
+
+def intersection(first: Region, second: Region) -> Region:
+    """a & b is a − (a − b), which gives it a boundary and a form in files. a is the smaller."""
+    _check_same_coordinates(first, second, "&")
+    a, b = sorted([first, second], key=lambda region: (region.dimension, region._log_measure))
+    both = Difference(a, Difference(a, b))
+    both._text = _joined([first, second], "&")
+    return both
+
 
 def _joined(parts: Sequence[Region], operator: str) -> str:
     texts = [part._operand for part in parts]
@@ -221,4 +241,4 @@ def _check_known(region: Region, role: str) -> None:
         raise ValueError(f"{region} cannot {role}: only its samples are known, not its shape")
 
 
-OPERATIONS.update({"|": Union.of, "-": Difference, "*": Product, "where": Where})
+OPERATIONS.update({"|": Union.of, "&": intersection, "-": Difference, "*": Product, "where": Where})

@@ -113,7 +113,7 @@ def _wrapped(columns: Columns, domain: Region) -> Columns:
 
 def _outside(columns: Columns, domain: Region) -> np.ndarray:
     known = {name: columns[name] for name in domain.coordinates if name in columns}
-    if domain.dimension and len(known) == len(domain.coordinates):
+    if domain.dimension and known and len(known) == len(domain.coordinates):
         inside = domain.contains(known)
     else:  # a table of points, or a field of fewer coordinates: only the bounds can tell
         inside = np.ones(len(next(iter(columns.values()))), bool)

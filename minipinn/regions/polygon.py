@@ -110,6 +110,9 @@ class Outline(Region):
     def _holds(self, points: Columns, slack: Columns) -> np.ndarray:
         return _on_edges(self._edges, points, {name: slack[name] for name in self._extents})
 
+    def _breaks(self) -> list[np.ndarray]:
+        return [np.cumsum(self._lengths) / self._lengths.sum()]
+
 
 def _side(start: np.ndarray, end: np.ndarray, point: np.ndarray, slack: np.ndarray) -> np.ndarray:
     """+1 left of the line from start to end, −1 right of it, and 0 within slack of it."""

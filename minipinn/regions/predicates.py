@@ -17,7 +17,7 @@ from minipinn.storage.schema import require_schema
 
 
 class Predicate:
-    """A graph from one point's coordinates to true or false. It is called like the function."""
+    """A graph from one point's coordinates to a value, which is called like the function."""
 
     __name__ = "<lambda>"
 

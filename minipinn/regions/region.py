@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from minipinn.arguments import require_whole, require_within
+from minipinn.engine.graph import Node
 from minipinn.regions.columns import NORMAL, Columns, align, joined, length, real, take
 from minipinn.regions.extents import Extent, neighbours, small_steps
 from minipinn.regions.sequences import unit_cube
@@ -20,8 +21,8 @@ from minipinn.spelling import suggest
 
 Candidates = tuple[Columns, np.ndarray]  # points, and for each whether to keep it
 
-# The ways to make a region from others. They extend `Region`, so their own files fill this table.
-OPERATIONS: dict[str, Callable[..., "Region"]] = {}
+# The operations that know the kinds of region. Those extend `Region`, so other files fill this.
+OPERATIONS: dict[str, Callable[..., Any]] = {}
 
 PATIENCE = 2**18  # so many rejections in a row mean that a region is empty
 MAX_BATCH = 2**15
@@ -29,7 +30,7 @@ MAX_LIST = 10**7
 
 
 class Region:
-    """A set of points with named coordinates. Combine regions with `|`, `-` and `*`.
+    """A set of points with named coordinates. Combine regions with `|`, `&`, `-` and `*`.
 
     >>> from minipinn.regions import Ball, Box
     >>> plate = Box(x=(-1, 1), y=(-1, 1)) - Ball(0.25, x=0, y=0)
@@ -82,6 +83,10 @@ class Region:
             inside &= within if within.ndim == 1 else within.all(axis=1)
         return inside
 
+    def _breaks(self) -> list[np.ndarray]:
+        """For each axis of the unit cube, the places at which `_place` is not smooth."""
+        return self._parts[0]._breaks() if self._parts else [np.empty(0)] * self._inputs
+
     def _sides(self, names: Sequence[str], value: float | None) -> list["Region"]:
         """A simple shape's surfaces across `names`; given a value, those in that plane."""
         raise ValueError(f"{self} has no known boundary in {', '.join(names)}")
@@ -117,6 +122,16 @@ class Region:
     def size(self) -> int | None:
         """The number of points, or None if there are infinitely many."""
         return len(self._kept_slots) if self._slots and self._rejects else self._slots
+
+    @property
+    def measure(self) -> float:
+        """The length, area or volume, whichever its dimension makes it.
+
+        >>> from minipinn.regions import Ball, Box
+        >>> round((Box(x=(-1, 1), y=(-1, 1)) - Ball(0.5, x=0, y=0)).measure, 4)
+        3.2146
+        """
+        return OPERATIONS["measure"](self)
 
     def sample(
         self, count: int, seed: int | np.random.Generator = 0, *, independent: bool = False
@@ -185,12 +200,14 @@ class Region:
         """Which points lie in the region or on its edge, up to rounding. Shape (N,).
 
         Other columns are ignored. A coordinate of a Box or of Points may be left out, to ask
-        whether any value of it would do.
+        whether any value of it would do. The points may be traced, for a condition's `np.where`.
 
         >>> from minipinn.regions import Ball
         >>> Ball(1, x=0, y=0).contains({"x": [0, 0.6, 0.7], "y": 0.8})
         array([ True,  True, False])
         """
+        if any(isinstance(column, Node) for column in points.values()):
+            return OPERATIONS["traced contains"](self, points, self._slack)
         names = [name for name in self._extents if name in points]
         if len(names) < len(self._extents):  # then a strange name is probably a misspelling
             self._check_names([n for n in points if not n.startswith(NORMAL)], "contains")
@@ -237,6 +254,11 @@ class Region:
 
     def __or__(self, other: "Region") -> "Region":
         return OPERATIONS["|"](self, other) if isinstance(other, Region) else NotImplemented
+
+    def __and__(self, other: "Region") -> "Region":
+        if not isinstance(other, Region):
+            return NotImplemented
+        return OPERATIONS["&"](self, other)._checked()
 
     def __sub__(self, other: "Region") -> "Region":
         if not isinstance(other, Region):

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import require_positive
 from minipinn.regions import sequences
 from minipinn.regions.columns import (
     NORMAL,
@@ -19,7 +21,7 @@ from minipinn.regions.columns import (
     split,
     stack,
 )
-from minipinn.regions.extents import Extent, between
+from minipinn.regions.extents import Extent, between, infinite_range
 from minipinn.regions.region import Candidates, Region
 
 
@@ -31,13 +33,14 @@ class Block(Region):
         self._width = flat(extent.high - extent.low for extent in extents.values())
         self._free, self._normal = np.flatnonzero(self._width), normal
         ranges = content({name: (e.low, e.high) for name, e in extents.items()})
+        lengths = flat(extent.length for extent in extents.values())
         super().__init__(
             text,
             (ranges, tuple(extent.periodic for extent in extents.values()), content(normal)),
             extents,
             dimension=len(self._free),
             inputs=max(1, len(self._free)),
-            log_measure=np.log(self._width[self._free]).sum(),
+            log_measure=np.log(lengths[self._free]).sum(),
             slots=None if len(self._free) else 1,
             normals=normal,
         )
@@ -46,6 +49,9 @@ class Block(Region):
         matrix = np.zeros((len(unit), len(self._low)), order="F")  # each column contiguous
         matrix[:, self._free] = unit[:, : len(self._free)]
         points = split(self._low + self._width * matrix, self.coordinates)
+        for name, share in split(matrix, self.coordinates).items():
+            if self._extents[name].infinite:
+                points[name] = self._extents[name].from_unit(2 * share - 1)
         for name, normal in self._normal.items():
             points[NORMAL + name] = np.full(points[name].shape, normal)
         return points, np.ones(len(unit), dtype=bool)
@@ -68,7 +74,7 @@ class Box(Block):
     """The points with low ≤ x ≤ high in every coordinate.
 
     Bounds that are arrays of length D make a vector coordinate, sampled with shape (N, D).
-    A single number fixes a coordinate.
+    A single number fixes a coordinate. A bound may be `np.inf`; see `scaled`.
 
     >>> from minipinn.regions import Box
     >>> box = Box(x=(np.zeros(3), 1), t=0.5)
@@ -79,6 +85,10 @@ class Box(Block):
     def __init__(self, /, **ranges: Any) -> None:
         extents, shown = {}, dict[str, Any]()
         for name, given in ranges.items():
+            if _is_infinite(given):
+                shown[name] = tuple(given)
+                extents[name] = infinite_range(given[0], given[1], scale=1.0)
+                continue
             if np.iterable(given):
                 low, high = shown[name] = real_pair(given, name, "(low, high)")
                 if np.any(low > high):
@@ -102,12 +112,42 @@ class Box(Block):
         self._check_names(names, "periodic")
         extents = dict(self._extents)
         for name in names:
-            if extents[name].low.ndim or extents[name].low == extents[name].high:
-                raise ValueError(f"{name} cannot be periodic: it is a vector, or is fixed")
+            low, high = extents[name][:2]
+            if low.ndim or low == high or extents[name].infinite:
+                raise ValueError(f"{name} cannot be periodic: it is a vector, fixed or infinite")
             extents[name] = extents[name]._replace(periodic=True)
-        box = Box.__new__(Box)
-        Block.__init__(box, f"{self}.periodic({', '.join(map(repr, names))})", extents, {})
-        return box
+        return _box(f"{self}.periodic({', '.join(map(repr, names))})", extents)
+
+    def scaled(self, /, **scales: float) -> "Box":
+        """The same box, with the length over which things change along an infinite coordinate.
+
+        Three points in five lie within that distance of the finite end, or of zero. It starts as 1.
+
+        >>> from minipinn.regions import Box
+        >>> soil = Box(z=(0, np.inf)).scaled(z=0.1)
+        >>> print(np.mean(soil.sample(1000)["z"] < 0.1).round(1))
+        0.6
+        """
+        self._check_names(list(scales), "scaled")
+        extents = dict(self._extents)
+        for name, scale in scales.items():
+            require_positive(f"the scale of {name}", scale)
+            if not extents[name].infinite:
+                raise ValueError(f"{name} has finite bounds, which are its scale")
+            extents[name] = infinite_range(*extents[name].true_ends, float(scale))
+        return _box(f"{self}.scaled({keywords(scales)})", extents)
+
+
+def _box(text: str, extents: dict[str, Extent]) -> Box:
+    box = Box.__new__(Box)
+    Block.__init__(box, text, extents, {})
+    return box
+
+
+def _is_infinite(given: Any) -> bool:
+    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    is_numbers = is_pair and all(isinstance(end, Real) for end in given)
+    return is_numbers and given[0] < given[1] and math.isinf(given[1] - given[0])
 
 
 class Ball(Region):
@@ -143,6 +183,9 @@ class Ball(Region):
         offset = distance * sequences.directions(unit[:, 1:], self.dimension, rng)
         points = split(flat(self._centre.values()) + offset, self.coordinates)
         return points, np.ones(len(unit), dtype=bool)
+
+    def _breaks(self) -> list[np.ndarray]:
+        return [np.empty(0), np.array([0.5])] if self.dimension == 1 else super()._breaks()
 
     def _distance(self, points: Columns, slack: Columns, sign: int) -> np.ndarray:
         """The least (sign −1) or greatest (+1) distance from the centre that the slack allows."""

@@ -1,6 +1,7 @@
 """Regions as plain data, for saved files. The format is permanent: add to it, never change it.
 
     {"kind": "box",      "coordinates": [["x", [low, high]], ["t", value]], "periodic": ["x"]}
+        and for ranges that are infinite, "scales": {"x": scale}
     {"kind": "ball",     "coordinates": [["x", centre], …], "radius": r}
     {"kind": "polygon",  "coordinates": [["x", vertices], ["y", vertices]]}
     {"kind": "points",   "coordinates": [["x", column], …]}
@@ -126,8 +127,10 @@ def _write(region: Region) -> dict[str, Any]:
 
     match region:
         case Box():
-            ranges = {name: _range(*ends) for name, ends in region.bounds.items()}
-            return shape("box", ranges, periodic=list(region.periods))
+            ranges = {name: _range(*e.true_ends) for name, e in region._extents.items()}
+            scales = {name: e.infinite[1] for name, e in region._extents.items() if e.infinite}
+            more = {"scales": scales} if scales else {}
+            return shape("box", ranges, periodic=list(region.periods), **more)
         case Ball():
             return shape("ball", region._centre, radius=region._radius)
         case Polygon():
@@ -158,7 +161,8 @@ def _read(data: Any) -> Region:
         case {"kind": "box", "coordinates": [*pairs], "periodic": [*periodic]}:
             if not all(isinstance(name, str) for name in periodic):
                 raise ValueError("a periodic coordinate is not given by name")
-            return _box(_named(pairs), periodic)
+            box = _box(_named(pairs), periodic)
+            return box.scaled(**data["scales"]) if "scales" in data else box
         case {"kind": "ball", "coordinates": [*pairs], "radius": radius}:
             return Ball(radius, **_named(pairs))
         case {"kind": "polygon", "coordinates": [[_, [*xs]], _] as pairs}:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.arguments import require_known
 from minipinn.regions.columns import (
     NORMAL,
     Columns,
@@ -26,6 +27,7 @@ class Points(Region):
     """A table of points. Each column has shape (N,) or (N, D), or is one number for all rows.
 
     Columns that are not coordinates, such as a measured source term, travel with their rows.
+    Columns named "normal.x", "normal.y" and so on give the outward normal, of any length.
 
     >>> from minipinn.regions import Points
     >>> Points(x=[0, 1], t=0, source=[5, 7]).sample(2)
@@ -38,14 +40,19 @@ class Points(Region):
         given = {name: real(value, name, ndim=2) for name, value in columns.items()}
         self._table = align(given, {name: value.shape[1:] for name, value in given.items()})
         self._count = length(self._table) if given else 1
+        normals = [name.removeprefix(NORMAL) for name in given if name.startswith(NORMAL)]
+        places = {name: c for name, c in self._table.items() if not name.startswith(NORMAL)}
+        require_known("Points: a normal has no coordinate", normals, places)
+        self._table |= _unit_normals(pick(self._table, [NORMAL + name for name in normals]))
         super().__init__(
             f"Points({keywords(given)})",
             content(self._table),
-            {name: between(c.min(axis=0), c.max(axis=0)) for name, c in self._table.items()},
+            {name: between(c.min(axis=0), c.max(axis=0)) for name, c in places.items()},
             dimension=0,
             inputs=1,
             log_measure=np.log(self._count),
             slots=self._count,
+            normals=normals,
         )
 
     def _place(self, unit: np.ndarray, rng: np.random.Generator) -> Candidates:
@@ -56,7 +63,7 @@ class Points(Region):
         return take(self._table, rows)
 
     def _holds(self, points: Columns, slack: Columns) -> np.ndarray:
-        names = [name for name in self._table if name in points]
+        names = [name for name in self._extents if name in points]
         found = np.zeros(length(points), dtype=bool)
         if not names:
             return ~found
@@ -74,6 +81,14 @@ class Points(Region):
             found[todo] = np.all(np.abs(rows[order[row[todo]]] - asked[todo]) <= margin, axis=1)
             row += 1
         return found
+
+
+def _unit_normals(normals: Columns) -> Columns:
+    lengths = np.linalg.norm(stack(normals, normals), axis=1) if normals else np.ones(1)
+    if not lengths.all():
+        raise ValueError(f"Points: the normal in row {np.argmin(lengths)} has no length")
+    lengths[abs(lengths - 1) < 1e-14] = 1  # so that a saved table loads as it was
+    return {name: (column.T / lengths).T for name, column in normals.items()}
 
 
 class Sampled(Points):

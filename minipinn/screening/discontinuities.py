@@ -40,7 +40,7 @@ def find_jump(
     count if it depends on them.
     """
     for u, x, order in derivatives:
-        if not _can_compute([u], sample, fixed) or not _switches(u, x, kinks=order > 1):
+        if not _can_compute([u], sample, fixed) or not switches(u, x, kinks=order > 1):
             continue
         with revisiting():
             lower: Any = [
@@ -49,8 +49,8 @@ def find_jump(
             ]
             all_orders: Any = np.concatenate([each.reshape(len(x), -1) for each in lower], axis=1)
             own, every = (_compiled([each], sample, fixed) for each in (lower[0], all_orders))
-            jumps = set(_switches(lower[0], x))
-            for switch in _switches(all_orders, x):
+            jumps = set(switches(lower[0], x))
+            for switch in switches(all_orders, x):
                 if set(loose).isdisjoint(toposort([switch])):
                     yield from _jumps_at(switch, every, sample, fixed)
                 elif switch in jumps:
@@ -116,14 +116,14 @@ def find_unmet_equality(outputs: Sequence[Node], sample: Sample, fixed: Fixed, f
 def find_narrow_range(outputs: Sequence[Node], sample: Sample, fixed: Fixed) -> Iterator[Sample]:
     """Points at which an output jumps, by a comparison that is the same at every sample point."""
     for u in outputs if _can_compute(outputs, sample, fixed) else []:
-        for switch in {each: None for x in sample for each in _switches(u, x)}:
+        for switch in {each: None for x in sample for each in switches(u, x)}:
             if switch.dtype == bool and _can_compute([switch], sample, {}):
                 (values,) = _compiled([switch], sample, fixed)(sample)
                 if values.all() or not values.any():
                     yield from _jumps_at(switch, _compiled([u], sample, fixed), sample, fixed)
 
 
-def _switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
+def switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
     """The switches in u that depend on x. With `kinks`, also nodes whose derivatives have one."""
     reached, found = {x}, []
     for node in toposort([u]):

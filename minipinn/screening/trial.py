@@ -4,7 +4,7 @@ Autodiff is exact at each point, so it cannot see a jump between two points, nor
 of a table varies. And a network has values even where nothing trains it.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,7 @@ class TrialTrace:
     moved: list[tuple[Node, Node]]  # each result of `at`, and the coordinate that it moved
     defined: Collection[Node]  # all that the definitions compute
     gains: tuple[Node, Node]  # on a field, and on an earlier solution, outside its domain
+    is_on_an_interface: Callable[[Columns], bool]  # where the problem takes a jump into account
 
     def __post_init__(self) -> None:
         self.fixed = dict.fromkeys(self.gains, 1.0)
@@ -69,8 +70,7 @@ class TrialTrace:
                 if is_inside and not _is_decided_by(others, name, self.points):
                     return (
                         f"d cannot see how the column {name!r} varies, and would take it as "
-                        "constant; apply the product rule yourself, with its derivative as another "
-                        "column, or give it as a function of the coordinates"
+                        f"constant; make it a function, as in mp.interpolate(table, {name!r}, x=x)"
                     )
         return None
 
@@ -99,7 +99,7 @@ class TrialTrace:
         ):
             return (
                 "a test with == is true at no collocation point, so what it selects would be left "
-                "out; spread a load over a range, or give its place a condition of its own"
+                "out; write a concentrated load with mp.delta"
             )
         return None
 
@@ -112,8 +112,8 @@ class TrialTrace:
         derivatives = [(self.ungained([u])[0], x, order) for u, x, order in self.derivatives]
         for point in self._inside(find_jump(derivatives, columns, self.fixed, self.levels)):
             return (
-                f"d is taken across a jump, as at {place_of(point)}, and would ignore it; pose the "
-                "equation on each side, with a field for each and conditions that join them, or "
+                f"d is taken across a jump, as at {place_of(point)}, and would ignore it; give the "
+                "interface by comparing the coordinates alone, in an equation on a region, or "
                 "smooth the jump with np.tanh, over a width that the points can resolve"
             )
         for u, x, _ in derivatives:
@@ -165,7 +165,10 @@ class TrialTrace:
         region = self.domain if self.region._has_table else self.region  # rows stand for the space
         for rows in found:
             points = {n: rows[self.inputs[n]] for n in region.coordinates if n in self.inputs}
-            if (region._has_table and not region.dimension) or region.contains(points).all():
+            is_inside = (region._has_table and not region.dimension) or region.contains(
+                points
+            ).all()
+            if is_inside and not self.is_on_an_interface(points):
                 yield points
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from minipinn.engine import primitives as p
 from minipinn.engine.graph import CONSTANT, INPUT, Node, as_node, placeholder, toposort
+from minipinn.engine.numpy import from_scipy
 from minipinn.engine.tree import tree_leaves, tree_map
 from minipinn.errors import warn
 from minipinn.storage.archive import MAX_AXES, Refused
@@ -37,7 +38,7 @@ def export_nodes(outputs: Iterable[Node]) -> tuple[list[Any], dict[Node, int]]:
             return ["constant", node.value]
         if node.op is INPUT:
             return ["input", list(node.shape)]
-        kind = "custom" if isinstance(node.op, p.Custom) else "call"
+        kind = "custom" if _is_users_own(node.op) else "call"
         return [kind, node.op.name, [place[arg] for arg in node.args], node.settings]
 
     return [entry(node) for node in place], place
@@ -57,10 +58,21 @@ def import_nodes(entries: Sequence[Any], dtype: str, custom: Mapping[str, p.Cust
 
 def custom_primitives(outputs: Iterable[Node]) -> dict[str, p.Custom]:
     """The user's own primitives that the outputs need, by name."""
-    own = {node.op for node in toposort(outputs) if isinstance(node.op, p.Custom)}
+    own: set[Any] = {node.op for node in toposort(outputs) if _is_users_own(node.op)}
     if len({op.name for op in own}) < len(own):
         raise ValueError("two primitives of your own share a name; give elementwise a name=")
     return {op.name: op for op in own}
+
+
+def _is_users_own(op: Any) -> bool:
+    return isinstance(op, p.Custom) and not op.name.startswith(from_scipy.PREFIX)
+
+
+def _special_function(name: str) -> p.Custom:
+    try:
+        return from_scipy.special(name)
+    except ImportError:
+        raise Refused(f"it uses {name[:80]}; install SciPy") from None
 
 
 def sample_primitive(op: p.Custom) -> np.ndarray:
@@ -106,6 +118,7 @@ def _rebuild(entry: Any, earlier: list[Node], dtype: str, custom: Mapping[str, p
             )
         case [str("call" | "custom") as kind, str(name), list(numbers), dict(settings)]:
             op = (custom if kind == "custom" else p.BY_NAME).get(name)
+            op = _special_function(name) if name.startswith(from_scipy.PREFIX) else op
             if op is None or op is CONSTANT:
                 raise ValueError(f"no primitive is called {name[:40]!r}")
             if not numbers or not all(is_whole(n) and 0 <= n < len(earlier) for n in numbers):

@@ -96,7 +96,7 @@ def _first_reading(lines: list[str]) -> Columns:
 
 
 def _parse(separator: str, header: Row, rows: list[Row]) -> Columns:
-    lines, table = [line for line, _ in rows], list(zip(*(cells for _, cells in rows), strict=True))
+    lines, table = list(dict(rows)), [*map(list, zip(*dict(rows).values(), strict=True))]
     joined = map("\n".join, table)
     marks = [{m for m in ".," if m in run and re.search(_ONE_READING % m, run)} for run in joined]
     # Semicolons hint at a language that writes 1.234,5.

@@ -2,5 +2,7 @@
 
 protocol                        how operators and NumPy's functions reach a node
 arithmetic, shapes, indexing    NumPy's functions, composed from the primitives
+piecewise, tensors              more of them: tables and choices, and small matrices
+from_scipy                      SciPy's special functions and splines
 semantics                       in-place operators, booleans and integers
 """

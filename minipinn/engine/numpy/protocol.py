@@ -14,7 +14,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 EXITS: dict[str, Callable[..., Any]] = {}  # the ways out of the graph, which `values.py` guards
-RULES: dict[str, Callable[..., Any]] = {}  # for in-place operators and dtypes, from `semantics.py`
+RULES: dict[str, Callable[..., Any]] = {}  # from `semantics.py` and `from_scipy.py`
 METHODS = {"sum", "mean", "var", "std", "max", "min", "prod", "any", "all", "cumsum", "clip"}
 METHODS |= {"ravel", "squeeze", "swapaxes", "dot", "take", "astype", "copy", "diagonal", "trace"}
 
@@ -42,6 +42,9 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
         if name in FUNCTIONS and not options:
             return self._trace(name, ufunc, *args)
+        is_plain = method == "__call__" and not options
+        if is_plain and (result := RULES["special"](ufunc, args)) is not None:
+            return result
         name += "".join(f" with {option}=" for option in options)
         return EXITS["unsupported"](name, getattr(ufunc, method), args, options)
 
@@ -59,6 +62,10 @@ class ActsLikeAnArray(NDArrayOperatorsMixin):
     @property
     def T(self) -> Any:
         return self.transpose()
+
+    @property
+    def mT(self) -> Any:
+        return self.swapaxes(-1, -2)
 
     def transpose(self, *axes: Any) -> Any:
         return FUNCTIONS["transpose"](self, axes[0] if len(axes) == 1 else axes or None)

@@ -45,7 +45,7 @@ PRINTED = {
         "ModifiedMLP": [6.88e-4, 5.37e-5, 1.43e-4, 6.13, 1.96e-3, 7.42e-2],
     }.items()
 }
-CONTROL = "MLP"
+CONTROL, AS_CODED = "MLP", "CoupledNet, as coded"
 SLOWER = (
     "A `frequency` multiplies advection's speed, KdV's 1/√dispersion and all Gray–Scott's rates; "
     "at ⅛, two windows span only the first 0.05 of the paper's two units of time."
@@ -55,7 +55,9 @@ CHOICES = (
     "follow jaxpi where it has settings. Elsewhere they take CoupledNet's, with jaxpi's usual "
     "depths and weight factorisation. Gray–Scott's error is the larger of u's and v's. The HJB "
     f"instance and its 10,000 test points are ours. {SLOWER} There an MLP with the same embedding "
-    "and no weighting is a control."
+    "and no weighting is a control. At the medium size CoupledNet also runs as the authors' code "
+    "has it, with their embedding, the gain and no output constraint; the criteria are for the "
+    "text's form."
 )
 
 
@@ -81,6 +83,11 @@ def _runs(preset: str) -> dict[Any, Training]:
             periodic = run.periodic and (None, *run.periodic[1:])
             plain: Any = dict.fromkeys(["factorise", "balancing", "causal"])
             runs[CONTROL, name] = replace(run, net="MLP", periodic=periodic, **plain)
+        if preset == "medium":
+            text = replace(runs["CoupledNet", name], output_scale=None, pixels=0)
+            runs[AS_CODED, name] = replace(
+                text, gain=True, residual_fourier=bool(text.fourier) or None
+            )
     return runs
 
 
@@ -100,9 +107,10 @@ def _draw_table(results: Results) -> list[Curves]:
     rows = lambda numbers: {net: list(numbers[net].values()) for net in PRINTED}
     columns = [name.replace("-", "-\n") for name in COUPLED]
     panel = beside_the_paper(rows(ours), rows(PRINTED), columns, "relative L2 error")
-    if control := ours.get(CONTROL):
-        places = np.array([list(COUPLED).index(name) + 0.3 for name in control])
-        panel.series.append(Series(places, np.array([*control.values()]), CONTROL, "dots", 3))
+    for colour, (net, shift) in enumerate({CONTROL: 0.3, AS_CODED: -0.3}.items(), len(PRINTED)):
+        if errors := ours.get(net):
+            places = np.array([list(COUPLED).index(name) + shift for name in errors])
+            panel.series.append(Series(places, np.array([*errors.values()]), net, "dots", colour))
     across_hjb = list(COUPLED).index("hjb") + np.array([-0.4, 0.4])
     constant = np.full(2, ours["a constant"]["hjb"])
     panel.series.append(Series(across_hjb, constant, "a constant", "dashed", None))

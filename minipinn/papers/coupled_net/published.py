@@ -83,6 +83,50 @@ def _experiment(name: str, run: Training, their_error: float, claim: str) -> Exp
     )
 
 
+def _gain_runs(preset: str) -> dict[Any, Training]:
+    forms = {"with the gain": AS_CODED, "without": replace(AS_CODED, gain=None)}
+    return {
+        (name, seed): replace(sized(run, preset), seed=seed, looks=1, pixels=0)
+        for name, run in forms.items()
+        for seed in range(1 if preset == "quick" else 3)
+    }
+
+
+def _gain_errors(results: Results) -> dict[str, Any]:
+    errors: dict[str, list[float]] = {}
+    for (name, _), result in results.items():
+        errors.setdefault(name, []).append(result["error"])
+    return {"error by seed": errors, "median": {n: float(np.median(e)) for n, e in errors.items()}}
+
+
+def _draw_gain(results: Results) -> list[Panel]:
+    errors = _gain_errors(results)["error by seed"].items()
+    series = [
+        Series(np.arange(len(e)), np.array(e), n, "dots", k) for k, (n, e) in enumerate(errors)
+    ]
+    return [Curves(series, "seed", "relative L2 error", log=True)]
+
+
+_GAIN = Experiment(
+    "coupled-net/gain",
+    "Our claim, not the paper's: the gain, with which det J is no longer ±1, changes the error on "
+    "the high-frequency surface by less than a factor of two.",
+    _gain_runs,
+    _gain_errors,
+    [
+        Criterion(
+            "both median errors are below 0.1", lambda ours: max(ours["median"].values()) < 0.1
+        ),
+        Criterion(
+            "they are within a factor of two",
+            lambda ours: max(ours["median"].values()) < 2 * min(ours["median"].values()),
+        ),
+    ],
+    _draw_gain,
+    {},
+    "The network is the authors' of 4 blocks, and only the gain differs. The criteria were set "
+    "before the runs.",
+)
 EXPERIMENTS = [
     _experiment(
         "code-4-blocks",
@@ -105,4 +149,5 @@ EXPERIMENTS = [
         "Our claim, not the paper's: in the text's form, with plain Fourier features, no gain and "
         "the output constraint, 4 blocks do about as well as the code's 0.023.",
     ),
+    _GAIN,
 ]

@@ -1,5 +1,6 @@
 """The last thing that `solve` does: estimate the error, and perhaps apply the correction."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import hypot
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from minipinn.context import setting
 from minipinn.engine.tree import ravel_pytree, tree_map, unravel_pytree
 from minipinn.errors import explain
 from minipinn.estimate.grid import Correction
@@ -15,15 +17,20 @@ from minipinn.estimate.iteration import Budget
 from minipinn.estimate.posed import Equation, Kinked, NoEstimate, Posed
 from minipinn.estimate.result import ErrorEstimate, worded
 from minipinn.estimate.system import System
-from minipinn.estimate.verdict import judge
+from minipinn.estimate.verdict import Verdict, judge
+from minipinn.estimate.weights import rms
 from minipinn.optim.base import Status
 from minipinn.pinn.assess.report import assess
 from minipinn.pinn.evaluator import Evaluator
 from minipinn.pinn.loss import Loss, Points
 from minipinn.pinn.model import Model
 from minipinn.pinn.options import Options
+from minipinn.pinn.random_features import RandomFeatures
 from minipinn.pinn.solution.exported import ExportedGraph
 from minipinn.pinn.solution.solution import Solution
+from minipinn.posing.operators import more_nodes
+
+WORTH_STARTING_AGAIN = 1e-5  # a relative error
 
 
 def with_estimate(
@@ -37,41 +44,66 @@ def with_estimate(
             raise NoEstimate(reason)
         if solution.status is Status.INTERRUPTED:
             raise NoEstimate("the run was interrupted")
-        system = System(_posed(model, theta, len(solution.history["step"])))
-        verdict = judge(system, options.correct, budget)
+        model, system, verdict = _judged(model, solution, options.correct, budget)
     except Exception as fault:  # a formula may fail at new points, which must not cost the training
         why = str(fault) if isinstance(fault, NoEstimate) else f"of an error ({explain(fault)})"
         warns = isinstance(fault, Kinked)
-        absent = ErrorEstimate.absent(model.fields, solution.unknowns, why, warns)
+        absent = ErrorEstimate.absent(model.problem.fields, solution.unknowns, why, warns)
         return replace(solution, _estimate=absent)
 
     if kept := verdict.kept:
         # The patches give the new residuals sooner than a loss could be compiled for them.
         losses = [_losses(system, kept, loss, each) for each in points]
-        features, is_alike = (
-            evaluator.features(model.scales),
-            max(verdict.trained_errors.values()) < 0.1,
-        )
-        report = assess(features, loss.names, theta, losses, losses, set(), may_be_trivial=is_alike)
-        moved, graph = theta + _shift(model, kept), ExportedGraph.of(_corrected(model, kept))
-        unknowns = tree_map(
-            lambda c: c if c.ndim else float(c), model.unknowns(model.params(moved))
-        )
+        moved, corrected = theta + _shift(model, kept), _corrected(model, kept)
+        trained, values = system.values(system.none), verdict.values
+        is_near = all(np.std(values[n] - trained[n]) <= 0.1 * np.std(values[n]) for n in values)
+        # The sizes of the terms come from the network, which is quicker, if it is nearly right.
+        features = evaluator.features(model.scales) if is_near else RandomFeatures(corrected)
+        report = assess(features, loss.names, theta if is_near else moved, losses, losses, set())
+        graph, unknowns = ExportedGraph.of(corrected), model.learnt(moved)
         solution = replace(solution, unknowns=unknowns, _graph=graph, _theta=moved, _report=report)
     errors, graph = verdict.errors, solution._graph
     if reference := verdict.reference:
         known = [name for name, error in errors.items() if not np.isnan(error)]
+        known += [n for n, field in model.problem._stated.fields.items() if field.owner in known]
         shift = theta + _shift(model, reference) - solution._theta
         graph = graph.with_errors(_corrected(model, reference), shift, known)
     if model.dtype != float:  # the patches compute in float64, and know nothing of its rounding
         for name in errors.keys() & graph.values.keys() - {*verdict.zeros}:
-            precise = system.names[name][1] | {name: verdict.values[name]}
+            places, shape = system.names[name][1], graph.values[name].shape[1:]
+            precise = places | {name: verdict.values[name].reshape(*shape, -1).T}
             errors[name] = hypot(errors[name], solution.error(precise)[name])
     estimate = worded(verdict, model.problem.unknowns, solution._asked, system.has_tables)
     if verdict.is_good:
         equations = [name for name, term in model.problem._terms.items() if term.is_exact]
         solution = replace(solution, _report=solution._report.excused(equations))
     return replace(solution, _estimate=estimate, _graph=graph)
+
+
+def _judged(
+    model: Model, solution: Solution, correct: bool, budget: Budget
+) -> tuple[Model, System, Verdict]:
+    """With the model to which the verdict's corrections are to be added.
+
+    The patches must follow each wiggle of a poorly trained network, to cancel it. So if that fails
+    on a linear problem, they start again from a constant.
+    """
+    scalars = [name for name, node in solution._graph.values.items() if node.ndim == 1]
+    theta, steps = solution._theta, len(solution.history["step"])
+    system = System(posed_for_patches(model, theta, steps, scalars))
+    may_start_again = correct and system.is_linear
+    spared = budget.left() / 3 if may_start_again and solution._report.unmet else 0.0
+    verdict = judge(system, correct, budget._replace(left=lambda: budget.left() - spared))
+    if may_start_again and verdict.worst > WORTH_STARTING_AGAIN and not verdict.last.free:
+        flat = model.rescaled(model.scales._replace(sizes=dict.fromkeys(model.fields, 0.0)))
+        posed = posed_for_patches(flat, theta, steps, scalars)._replace(sizes=system.posed.sizes)
+        with suppress(NoEstimate):
+            other = judge(anew := System(posed), correct, budget)
+            if other.kept and other.worst < verdict.worst:
+                trained, true = system.values(system.none), other.values
+                errors = {n: rms(trained[n] - true[n]) / (rms(true[n]) or 1) for n in true}
+                return flat, anew, other._replace(trained_errors=errors)
+    return model, system, verdict
 
 
 def _budget(options: Options) -> Budget:
@@ -107,28 +139,36 @@ def _scaled(model: Model, unknowns: Any) -> dict[str, Any]:
     return {name: value / model.scales.sizes.get(name, 1.0) for name, value in named.items()}
 
 
-def _posed(model: Model, theta: np.ndarray, step: int) -> Posed:
-    problem, names = model.problem, model.problem._names
+def posed_for_patches(model: Model, theta: np.ndarray, step: int, scalars: list[str]) -> Posed:
+    """`scalars` are the names that have one number at each point."""
+    problem, solved = model.problem, model.problem._solved
     params = tree_map(lambda leaf: leaf.astype(float), model.params(theta))
     precise = replace(model, dtype=np.dtype(float))
 
     def trace(expression: Any, columns: Any, unknowns: Any, additions: Any) -> list[Any]:
         given = params | {"unknowns": _scaled(model, unknowns)}
-        with replace(precise, additions=additions).scope(given, columns) as scope:
+        with (
+            setting(more_nodes, 1.5),
+            replace(precise, additions=additions).scope(given, columns) as scope,
+        ):
             return expression(scope)
 
-    uses = lambda asked: names.reached(asked) & {*model.fields}
     equations = {
         name: Equation(
-            term.region, partial(term.residuals, name), uses(term.asks()),
+            term.whole_region, partial(term.residuals, name), solved.uses(term.asks()),
             term.weight_at(step) > 0, term.is_measured, term.noise,
         )
         for name, term in problem._terms.items()
     }  # fmt: skip
     # Under a hard constraint, the conditions speak of a definition and not of its field.
     asked = [name for term in problem._terms.values() for name in term.asks()]
-    stand_ins = [name for name in asked if uses([name]) - {*asked} and names.is_everywhere(name)]
-    wanted = {name: uses([name]) for name in [*model.fields, *stand_ins]}
+    hidden = {name for name, field in solved.fields.items() if field.owner not in asked}
+    stand_ins = [name for name in asked if solved.uses([name]) & hidden and name in scalars]
+    wanted = {name: solved.uses([name]) for name in [*problem.fields, *stand_ins]}
+    extents = {name: field.extents for name, field in model.fields.items()}
+    inputs = {name: field.inputs for name, field in model.fields.items()}
     sizes = {name: float(model.scales.sizes.get(name, 1.0)) for name in model.fields}
     unknowns = ravel_pytree([np.zeros(0), precise.unknowns(params)])
-    return Posed(problem.domain, equations, problem.fields, sizes, unknowns, wanted, trace)
+    return Posed(
+        problem.domain, equations, inputs, extents, sizes, unknowns, wanted, problem._regions, trace
+    )

@@ -7,12 +7,13 @@ import numpy as np
 
 from minipinn.engine.tree import tree_leaves
 from minipinn.estimate.result import ErrorEstimate
-from minipinn.pinn.model import Scales
-from minipinn.pinn.random_features import FEATURES, RandomFeatures, coupled_sizes, rms
+from minipinn.pinn.model import Model, Scales
+from minipinn.pinn.random_features import FEATURES, RandomFeatures, coupled_sizes, rms, spread
 from minipinn.regions.columns import Columns
 
 UNMET = 1e-3  # a residual this large, relative to its terms, has not been brought to zero
 NOISY = 0.2  # measurements are allowed their noise
+AT_THE_NOISE = 1.3  # a misfit within this factor of the noise is as small as it should be
 OVERFIT = 5  # times the training residual
 FLAT = 1e-4  # of a field's expected size
 
@@ -68,13 +69,13 @@ def _number(value: Any, digits: int) -> str:
 
 def assess(
     features: RandomFeatures, names: list[str], theta: np.ndarray, losses: Losses, latest: Losses,
-    jumps: set[str], may_be_trivial: bool = True,
+    jumps: set[str],
 ) -> Report:  # fmt: skip
     """Judge θ from its losses. Those of the latest parameters may say why it is no better."""
     training, validation = losses
     model, nudge = features.model, np.zeros(features.size)
     values = features.fields(nudge, theta)
-    expected = {name: model.scales.sizes.get(name, 1.0) for name in values}
+    expected = _chosen_sizes(model, values)
     with np.errstate(all="ignore"):
         residuals, jacobians = features.linearize(nudge, theta)
         sensitivities = features.sensitivities(jacobians)
@@ -83,7 +84,7 @@ def assess(
         terms = features.by_condition(np.sqrt(sensitivities**2 @ np.square(sizes)))
 
         report = Report({}, {}, {}, [], [], model.describe_networks())
-        for name in model.problem.conditions:
+        for name in model.problem._terms:
             own = np.array(names) == name
             if name not in terms:
                 report.training[name] = training[own].item()
@@ -96,14 +97,25 @@ def assess(
             report.relative[name] = float(np.max(on_validation / [m or 1 for m in terms[name]]))
 
     overfitted_later = {n for n, a, b in zip(names, *latest, strict=True) if b > OVERFIT**2 * a}
-    _warn_of_residuals(report, features, overfitted_later, jumps)
-    if may_be_trivial:
-        _warn_of_triviality(report, features, theta, expected)
-    if len(features.terms) == len(model.problem.conditions):  # a penalty could use any unknown
+    _warn_of_residuals(
+        report, features, overfitted_later, jumps, _noise_levels(features, residuals)
+    )
+    _warn_of_triviality(report, features, theta, expected)
+    if len(features.terms) == len(model.problem._terms):  # a penalty could use any unknown
         for name, column in zip(features.blocks, sensitivities.T, strict=True):
             if name in model.problem.unknowns and not column.any():
                 report.warnings.append(f"no residual depends on {name}, so it was not learnt.")
+    for shown in report[:3]:  # a condition in several parts is shown by its worst
+        for name in list(shown):
+            size, label = shown.pop(name), model.problem._label(name)
+            shown[label] = float(np.max([size, shown.get(label, size)]))
     return report
+
+
+def _chosen_sizes(model: Model, values: Columns) -> dict[str, float]:
+    """Those that scaling chose. With a correction, a field's own may stand in for a wrong one."""
+    sizes = {name: model.scales.sizes.get(name, 1.0) for name in values}
+    return {n: spread(values[n]) for n in values} if model.additions else sizes
 
 
 def _trained_sizes(
@@ -118,7 +130,7 @@ def _trained_sizes(
     model, count = features.model, len(values)
     unknowns = [np.abs(value).max() for value in model.unknowns(model.params(theta)).values()]
     sizes = np.array([*(column.std() for column in values.values()), *unknowns], float)
-    chosen = np.array([model.scales.sizes.get(name, 1.0) for name in values])
+    chosen = np.array([*_chosen_sizes(model, values).values()])
     means = [abs(column.mean()) for column in values.values()]
     level = np.maximum(means, coupled_sizes(S, sizes)[:count])
     if np.any(sizes[:count] < 0.01 * chosen):
@@ -139,9 +151,9 @@ def _warn_of_triviality(
     report: Report, features: RandomFeatures, theta: np.ndarray, expected: dict[str, float]
 ) -> None:
     """Judge what the conditions speak of, which under a hard constraint is not the raw field."""
-    known = features.model.problem._names
+    solved = features.model.problem._solved
     asked = dict.fromkeys(name for term in features.terms.values() for name in term.asks())
-    names = [n for n in asked if known.reached([n]) & expected.keys() and known.is_everywhere(n)]
+    names = [n for n in asked if solved.uses([n]) and solved.names.is_everywhere(n)]
     # Beside each value, how far it would move if the fields changed by their expected sizes.
     nudge = np.zeros(features.size)
     for name, size in expected.items():
@@ -166,15 +178,39 @@ def _warn_of_triviality(
         report.warnings.append(f"the solution is constant, at {at}, and may be trivial. {question}")
 
 
+def _noise_levels(features: RandomFeatures, residuals: list[np.ndarray]) -> dict[str, float]:
+    """Of each table of measurements: as given, or from the misfit's differences between nearest
+    neighbours (Rice, 1984). With no equation to say what is smooth, a signal could pass for noise.
+    """
+    levels, scales = {}, features.model.problem.domain.scales
+    has_equation = any(term.is_exact for term in features.terms.values())
+    for name, term in features.terms.items():
+        points = features.points[name]
+        misfits = np.array([r for n, r in zip(features.names, residuals, strict=True) if n == name])
+        given = [each for each in term.noise(points) if each is not None]
+        if len(given) == len(misfits):
+            levels[name] = float(np.linalg.norm(rms(given)))
+        elif term.is_measured and has_equation and misfits.shape[1] >= 20:
+            z = np.column_stack(
+                [points[n] / half for n, (_, half) in scales.items() if n in points]
+            )
+            distances = np.sum((z[:, None] - z) ** 2, axis=2) + np.diag(np.full(len(z), np.inf))
+            differences = misfits - misfits[:, distances.argmin(axis=1)]
+            levels[name] = float(np.linalg.norm(rms(list(differences))) / np.sqrt(2))
+    return levels
+
+
 def _warn_of_residuals(
-    report: Report, features: RandomFeatures, overfitted_later: set[str], jumps: set[str]
-) -> None:
+    report: Report, features: RandomFeatures, overfitted_later: set[str], jumps: set[str],
+    noises: dict[str, float],
+) -> None:  # fmt: skip
     used = {n: size for n, size in report.relative.items() if features.terms[n].weight != 0}
     measured = [name for name in used if features.terms[name].is_measured]
     # Noise in the measurements pulls the other conditions off zero too.
     noise = min(max([report.relative[name] for name in measured], default=0.0), NOISY)
     for name, relative in used.items():
         is_met = relative <= (NOISY if name in measured else max(UNMET, noise))
+        is_met |= report.validation[name] < AT_THE_NOISE * noises.get(name, 0.0)
         if relative > 1e-5 and report.validation[name] > OVERFIT * report.training[name]:
             report.warnings.append(
                 f"{name!r} is overfitted to its points: its residual is "

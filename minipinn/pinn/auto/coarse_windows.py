@@ -86,6 +86,7 @@ def _start_and_end(features: RandomFeatures) -> tuple[float, float] | None:
     uses_time = [name for name in problem.definitions if time in problem._names.needs[name]]
     hides = not problem._names.reached(uses_time).isdisjoint(problem.fields)
     local = all(inputs == [time] for inputs in problem.fields.values()) and features.is_local
+    local &= features.model.fields.keys() == problem._stated.fields.keys() and not problem._regions
     if problem.unknowns or hides or not local:
         return None
     places: set[float] = set()

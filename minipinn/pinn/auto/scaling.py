@@ -11,10 +11,18 @@ import numpy as np
 from minipinn.pinn.auto.coarse import GOOD_FIT, coarse_solve
 from minipinn.pinn.auto.coarse_windows import marched_table
 from minipinn.pinn.model import Model, Scales
-from minipinn.pinn.random_features import RandomFeatures, coupled_sizes, matching_size, rms, spread
+from minipinn.pinn.random_features import (
+    FEATURES,
+    RandomFeatures,
+    coupled_sizes,
+    matching_size,
+    rms,
+    spread,
+)
 from minipinn.regions.columns import Columns
 
 FAR = 20  # a size that is out by this factor is chosen again
+Tables = dict[str, Columns]  # for each field, some coordinates and its values there
 
 
 class Estimate(NamedTuple):
@@ -22,8 +30,8 @@ class Estimate(NamedTuple):
 
     scales: Scales
     unknowns: Columns  # where to start them
-    table: Columns | None = None  # of coordinates and fields, if it is a good one
-    marched: bool = False
+    tables: Tables | None = None  # if it is a good one
+    pretrain: tuple[int, ...] = (1, 3)  # the attempts in which networks are first fitted to them
 
 
 @np.errstate(all="ignore")
@@ -33,8 +41,8 @@ def estimate(features: RandomFeatures) -> Estimate:
     marched = marched_table(features) if misfit > 0.1 * GOOD_FIT else None
     if marched:
         c = features.fitted_to(marched)
-    table = marched or features.inside | features.fields(c)
-    values = {name: _trusted_values(features, name, table[name]) for name in problem.fields}
+    tables = {n: marched or features.inside(n) | {n: v} for n, v in features.fields(c).items()}
+    values = {name: _trusted_values(features, name, tables[name][name]) for name in tables}
     offsets = {name: float(np.nan_to_num(column.mean())) for name, column in values.items()}
     sizes: dict[str, Any] = {name: spread(column) for name, column in values.items()}
     if not marched and (from_data := _in_place_of_a_runaway(features, c, sizes)):
@@ -51,7 +59,23 @@ def estimate(features: RandomFeatures) -> Estimate:
     S = features.sensitivities(features.linearize(c)[1])
     sizes |= _sizes_of_unknowns(S, sizes, starts)
     scales = Scales(offsets, sizes, residual_sizes(features, S, sizes))
-    return Estimate(scales, starts, table if marched or misfit < GOOD_FIT else None, bool(marched))
+    # Plain networks would most likely fail where it took marching, or where a field is in pieces.
+    is_first = marched or len(tables) > len(problem._stated.fields)
+    is_good = marched or misfit < GOOD_FIT
+    return Estimate(scales, starts, tables if is_good else None, (0, 2) if is_first else (1, 3))
+
+
+def around_tables(features: RandomFeatures, tables: Tables, unknowns: Columns) -> Estimate:
+    """For a solution that is known well already, and from which every attempt is to start."""
+    offsets = {name: float(table[name].mean()) for name, table in tables.items()}
+    sizes: dict[str, Any] = {name: spread(table[name]) for name, table in tables.items()}
+    c, rng = features.constants(offsets | unknowns), np.random.default_rng(0)
+    for name, size in sizes.items():  # any smooth field of its size will do
+        c[features.blocks[name]][1:] = rng.normal(0, size, FEATURES - 1)
+    S = features.sensitivities(features.linearize(c)[1])
+    sizes |= _sizes_of_unknowns(S, sizes, unknowns)
+    scales = Scales(offsets, sizes, residual_sizes(features, S, sizes))
+    return Estimate(scales, unknowns, tables, pretrain=(0, 1, 2, 3))
 
 
 def _in_place_of_a_runaway(
@@ -118,7 +142,7 @@ def corrected(features: RandomFeatures, theta: np.ndarray) -> Scales | None:
 def observed_ranges(features: RandomFeatures) -> Estimate:
     """The classical scaling of labels: each field's observations, and misfits, span [−1, 1]."""
     problem, scales = features.model.problem, Scales({}, {}, {})
-    for name in problem.fields:
+    for name in features.model.fields:
         if len(values := _measurements(features, name)):
             scales.offsets[name] = float(values.max() + values.min()) / 2
             scales.sizes[name] = float(np.ptp(values)) / 2 or 1.0
@@ -131,7 +155,7 @@ def observed_ranges(features: RandomFeatures) -> Estimate:
 
 
 @np.errstate(all="ignore")
-def for_a_warm_start(model: Model, theta: np.ndarray, table: Columns | None) -> Scales:
+def for_a_warm_start(model: Model, theta: np.ndarray, tables: Tables | None) -> Scales:
     """The earlier solution's scales, which the model has, with new sizes for the residuals.
 
     A field keeps its scale, unless a good coarse solution differs from it a hundredfold. Then the
@@ -141,10 +165,10 @@ def for_a_warm_start(model: Model, theta: np.ndarray, table: Columns | None) -> 
     features = RandomFeatures(model)
     unchanged = np.zeros(features.size)
     for name, values in features.fields(unchanged, theta).items():
-        stretch = spread(table[name]) / spread(values) if table else 1.0
-        if table and not 0.01 < stretch < 100:
+        stretch = spread(tables[name][name]) / spread(values) if tables else 1.0
+        if tables and not 0.01 < stretch < 100:
             shift = offsets.get(name, 0.0) - values.mean()
-            offsets[name] = float(table[name].mean() + stretch * shift)
+            offsets[name] = float(tables[name][name].mean() + stretch * shift)
             sizes[name] = stretch * sizes.get(name, 1.0)
     stretched = RandomFeatures(model.rescaled(Scales(offsets, sizes, {})))
     return _around(stretched, theta, offsets, sizes)

@@ -17,6 +17,7 @@ from minipinn.optim.base import Optimizer, Status
 from minipinn.optim.broyden import MAX_PARAMETERS
 from minipinn.optim.objective import MAX_JACOBIAN_BYTES
 from minipinn.pinn.auto import scaling
+from minipinn.pinn.auto.eigenproblems import eigenmode
 from minipinn.pinn.evaluator import Evaluator
 from minipinn.pinn.groups import make_groups
 from minipinn.pinn.hooks import Occasional
@@ -54,7 +55,10 @@ class Strategy:
         self.max_doublings = min(self.max_doublings, int(np.log2(room)))
 
         self.estimate = scaling.Estimate(model.scales, model.problem.unknowns)
-        if options.scale:
+        seeks_mode = options.auto and not options.start and model.problem.unknowns
+        if mode := seeks_mode and eigenmode(self.evaluator.features(model.scales)):
+            self.estimate = mode if options.scale else mode._replace(scales=model.scales)
+        elif options.scale:
             choose = scaling.observed_ranges if options.scale == "range" else scaling.estimate
             self.estimate = choose(self.evaluator.features(model.scales))
         self.scales, self.warm = self.estimate.scales, None
@@ -63,7 +67,7 @@ class Strategy:
             self.scales = earlier.scales._replace(residuals=self.scales.residuals)
             self.warm = earlier.initial_theta(0, networks, unknowns)
             if options.scale is True:
-                self.scales = scaling.for_a_warm_start(earlier, self.warm, self.estimate.table)
+                self.scales = scaling.for_a_warm_start(earlier, self.warm, self.estimate.tables)
 
     def first_state(self, seed: int, validate: Validate) -> TrainState:
         if self.warm is None:
@@ -92,19 +96,19 @@ class Strategy:
     def start(self, seed: int, scales: Scales, attempt: int) -> TrainState:
         model, stage = self.evaluator.loss(scales).model, 0
         theta = model.initial_theta([seed, 2, attempt], unknowns=self.estimate.unknowns)
-        if self.estimate.table and self.pretrains(attempt, scales):
-            theta = _pretrained(model, theta, self.estimate.table)
+        if self.estimate.tables and self.pretrains(attempt, scales):
+            theta = _pretrained(model, theta, self.estimate.tables)
             stage = self.options.stage_near_a_solution
         return self._state(theta, scales, seed, stage)._replace(attempt=attempt)
 
     def pretrains(self, attempt: int, scales: Scales) -> bool:
         """In every other attempt, new networks are first fitted to a good coarse solution.
 
-        If it took marching to find that, plain networks would most likely fail, so it goes first.
-        Otherwise it does not, since all seeds would then agree even where the answer is not unique.
+        As a rule that is not the first, since all seeds would then agree even where the answer is
+        not unique.
         """
-        is_its_turn = attempt % 2 == (0 if self.estimate.marched else 1)
-        is_trusted = bool(self.estimate.table) and fingerprint(scales) == fingerprint(self.scales)
+        is_its_turn = attempt in self.estimate.pretrain
+        is_trusted = bool(self.estimate.tables) and fingerprint(scales) == fingerprint(self.scales)
         return self.options.auto and is_its_turn and is_trusted
 
     def _state(self, theta: np.ndarray, scales: Scales, seed: int, stage: int) -> TrainState:
@@ -120,7 +124,7 @@ class Remedy(NamedTuple):
 
 
 def _if_a_coarse_solution_exists(strategy: Strategy, state: TrainState) -> Scales | None:
-    return state.scales if strategy.estimate.table else None
+    return state.scales if strategy.estimate.tables else None
 
 
 def _if_badly_scaled(strategy: Strategy, state: TrainState) -> Scales | None:
@@ -165,20 +169,30 @@ class GiveUp(Occasional):
 
 
 @as_written()
-def _pretrained(model: Model, theta: Array, table: Columns) -> Array:
+def _pretrained(model: Model, theta: Array, tables: scaling.Tables) -> Array:
     """θ after pre-training, which is regression on the coarse solution's values."""
-    problem, sizes = model.problem, model.scales.sizes
-    points = {name: table[name] for name in problem.domain.coordinates}
+    fields, sizes, coordinates = (
+        model.problem._solved.fields,
+        model.scales.sizes,
+        model.problem.domain.coordinates,
+    )
+    samples = {
+        fields[name].region: {x: table[x] for x in coordinates if x in table}
+        for name, table in tables.items()
+    }
 
-    def misfit(theta: Array, points: Columns) -> Any:
-        with model.scope(model.params(theta), points) as scope:
-            errors = [(scope[name] - table[name]) / sizes.get(name, 1.0) for name in problem.fields]
+    def misfit(theta: Array, points: list[Columns]) -> Any:
+        errors = []
+        for region, own in zip(samples, points, strict=True):
+            with model.scope(model.params(theta), own) as scope:
+                names = [name for name in tables if fields[name].region == region]
+                errors += [(scope[n] - tables[n][n]) / sizes.get(n, 1.0) for n in names]
         return sum(np.mean(error**2) for error in errors)
 
     optimizer = SSBroyden() if model.size <= MAX_PARAMETERS else LBFGS()
     state = optimizer.init(theta)
     while state.step < PRETRAINING_STEPS and not state.stop:
-        theta, state = optimizer.step(misfit, theta, state, points)
+        theta, state = optimizer.step(misfit, theta, state, list(samples.values()))
     return theta
 
 
@@ -196,5 +210,5 @@ def _inherited(model: Model, start: Solution, net: Any) -> tuple[Model, Any, Col
             unknowns[name] = np.asarray(start.unknowns[name])
         elif sizes:
             sizes[name] = np.where(guess, abs(guess), 1.0)[()]
-    sizes = {name: size for name, size in sizes.items() if name in model.problem._names.kinds}
+    sizes = {name: size for name, size in sizes.items() if name in [*model.fields, *unknowns]}
     return model.rescaled(Scales(start._scales.offsets, sizes, {})), start.params, unknowns

@@ -21,8 +21,9 @@ class History(Occasional):
     """The first hook. Row k holds the losses and unknowns at the θ from which step k started."""
 
     def __init__(self, start: TrainState, loss: Loss, rows: np.ndarray | None = None) -> None:
-        self.names, self.backend = np.array(loss.names), loss.backend
-        self.conditions = loss.model.problem.conditions
+        problem = loss.model.problem
+        self.names, self.backend = np.array([*map(problem._label, loss.names)]), loss.backend
+        self.conditions = dict.fromkeys(map(problem._label, problem._terms))
         self.unknowns = loss.model.layout["unknowns"]
         self.width = len(self.names) + sum(value.size for value in self.unknowns.values())
         self._rows: list[np.ndarray] = [] if rows is None else list(rows)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
+from math import ceil
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from minipinn.optim.base import Optimizer
 from minipinn.pinn.hooks import next_multiple
 from minipinn.pinn.hooks.validation import Validate, term_weights
 from minipinn.pinn.loss import Loss, Points
-from minipinn.pinn.problem import Problem
 from minipinn.pinn.train import TrainState
+from minipinn.posing import Problem
 from minipinn.regions import Region
 from minipinn.regions.batches import batch_rows
 from minipinn.regions.columns import take
@@ -100,7 +101,7 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
     """The number of points for each condition."""
     dimension = problem.domain.dimension
     chosen = dict(points) if isinstance(points, Mapping) else {}
-    require_known("points: no condition", chosen, problem.conditions)
+    require_known("points: no condition", chosen, [*problem.conditions, *problem._stated.terms])
     for name, count in chosen.items():
         require_whole(f"points[{name!r}]", count)
     rows = points if isinstance(points, int) else MAX_ROWS  # if the domain is itself a table
@@ -109,6 +110,7 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
     require_whole("points", points)
 
     def count_for(name: str, region: Region) -> int:
+        name = name if name in chosen else problem._stated.origins.get(name, name)
         if region.size is not None:
             default = rows if region == problem.domain else MAX_ROWS
             return min(region.size, chosen.get(name, default))
@@ -116,7 +118,8 @@ def point_counts(problem: Problem, points: int | Mapping[str, int] | None) -> di
         on_face = 4 * points ** (region.dimension / max(dimension, 1))
         return chosen.get(name, min(points, round(on_face)))
 
-    counts = {name: int(count_for(name, term.region)) for name, term in problem._terms.items()}
+    terms = problem._terms.items()
+    counts = {n: ceil(t.share * count_for(problem._label(n), t.region)) for n, t in terms}
     way_out = "use fewer, since Redraw keeps supplying new ones"
     require_within("the points of one condition", max(counts.values()), MAX_POINTS, way_out)
     return counts

@@ -132,7 +132,7 @@ class Checkpoint(Occasional):
         for group, points, before in rows:
             now = group.evaluate(loss.backend.put(probe["theta"]), points)
             is_same = np.allclose(before, now, tolerance, tolerance, equal_nan=True)
-            if not (is_same and group.region.contains(points).all()):
+            if not (is_same and group.terms[group.label].whole_region.contains(points).all()):
                 differing += [f"condition {name!r}" for name in group.terms]
         return differing
 

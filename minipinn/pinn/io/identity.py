@@ -43,11 +43,12 @@ class Identity:
             "start": options.start and crc32(options.start._theta.tobytes()),
         }
         self.settings = {key: repr(value) for key, value in values.items()}
+        self.settings |= {f"region of {name}": repr(own) for name, own in problem._regions.items()}
         self.settings["domain"] = _described(problem.domain)
         self.settings["net"] = f"{model.describe_networks()}, {model.size} parameters"
         for name, term in problem._terms.items():
-            self.settings[f"region or data of {name!r}"] = _described(term.region)
-            if term.validation_region is not term.region:
+            self.settings[f"region or data of {name!r}"] = _described(term.whole_region)
+            if term.validation_region is not term.region and term.whole_region is term.region:
                 self.settings[f"held-out rows of {name!r}"] = _described(term.validation_region)
             self.settings[f"weight of {name!r}"] = text(f"weight of {name!r}", term.weight)
         for number, optimizer in enumerate(options.optimizers, 1):

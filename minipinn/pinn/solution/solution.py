@@ -23,8 +23,9 @@ from minipinn.nn.layers import Params
 from minipinn.optim.base import Status
 from minipinn.pinn.assess.report import Report
 from minipinn.pinn.model import Scales
-from minipinn.pinn.problem.scope import WITH_NORMAL, Scope, constants, current, opened
 from minipinn.pinn.solution.exported import ExportedGraph
+from minipinn.posing.scope import WITH_NORMAL, Scope, constants, current, opened
+from minipinn.posing.terms import NO_PLACE
 from minipinn.regions import NORMAL, Region, describe, from_description
 from minipinn.regions.columns import Columns
 from minipinn.regions.evaluation import amplified_outside, hard_bounds, over_points
@@ -115,6 +116,7 @@ class Solution:
         needs = {name: graph.needs([node]) for name, node in graph.values.items()}
         names = tuple(name for name in needs if set(needs[name]) <= coordinates.keys())
         fallback = needs[self._fields[0]] if set(names).isdisjoint(self._fields) else []
+        names = tuple(filter(str.isidentifier, names))  # a vector's components come with it
         return self._run_graph(partial(self._predict, names), coordinates, fallback)
 
     def evaluate(self, expression: str | Callable[..., Any], /, **coordinates: Any) -> Any:
@@ -122,6 +124,7 @@ class Solution:
 
         The name of a condition gives its residual, in the user's units; a system gives a tuple.
         "error of u" gives the estimate of u − exact.
+        An integral over all the coordinates needs no points.
         A boundary's normal travels with its sample: `evaluate("flux", **edge.sample(100))`.
         """
         graph = self._graph
@@ -130,9 +133,7 @@ class Solution:
         outputs = {name: [node] for name, node in graph.values.items()} | graph.conditions
         outputs |= {f"error of {name}": [node] for name, node in graph.errors.items()}
         require_known("no formula for", [expression], outputs)
-        chosen = outputs[expression]
-        f = jit(lambda columns: graph.on(chosen, self._theta, columns))
-        results = self._run_graph(f, coordinates, graph.needs(chosen))
+        results = self._computed(outputs[expression], coordinates)
         return results[0] if len(results) == 1 else tuple(results)
 
     def error(self, exact: Mapping[str, Any]) -> dict[str, float]:
@@ -142,9 +143,11 @@ class Solution:
         domain; or columns, the coordinates among them, with NaN for a gap. It may also hold the
         true unknowns. Where the exact values are all zero, the error is the root mean square.
         """
-        errors = {}
-        for name, (predicted, true) in self._beside(exact)[1].items():
+        errors, (points, pairs) = {}, self._beside(exact)
+        for name, (predicted, true) in pairs.items():
             known = ~np.isnan(true)
+            if np.isnan(predicted).any() and not np.isnan(predicted).all():
+                known &= ~self._is_outside_a_field(points, predicted)
             if not known.any():
                 raise ValueError(f"the exact {name} has no values")
             size = np.linalg.norm(true[known]) or np.sqrt(known.sum())
@@ -179,13 +182,21 @@ class Solution:
         """
         archive.write(path, {"solution": self._to_data(data)})
 
+    def _computed(self, outputs: list[Node], points: dict[str, Any]) -> list[Any]:
+        f = jit(lambda columns: self._graph.on(outputs, self._theta, columns))
+        return self._run_graph(f, points, self._graph.needs(outputs))
+
+    def _value(self, name: str, points: Columns) -> np.ndarray:
+        """Of a field or a definition, even if a condition has the same name."""
+        return self._computed([self._graph.values[name]], points)[0]
+
     def _beside(self, exact: Mapping[str, Any]) -> tuple[Columns, dict[str, Any]]:
         """The points of comparison, and there the predicted and the exact values of each name."""
         names, unknowns, domain = list(self._graph.values), self.unknowns, self._domain
         points, values = exact_values(exact, domain, names, list(unknowns), self._is_domain_known)
         pairs = {}
         for name, true in values.items():
-            predicted = unknowns[name] if name in unknowns else self.evaluate(name, **points)
+            predicted = unknowns[name] if name in unknowns else self._value(name, points)
             if np.shape(true) not in ((), np.shape(predicted)):
                 raise ValueError(
                     f"exact {name} has shape {np.shape(true)}, but its points have shape "
@@ -193,6 +204,11 @@ class Solution:
                 )
             pairs[name] = np.asarray(predicted), np.broadcast_to(real(true), np.shape(predicted))
         return points, pairs
+
+    def _is_outside_a_field(self, points: Columns, values: np.ndarray) -> np.ndarray:
+        """Where these values are NaN because a field that lives on part of the domain is."""
+        fields = [self._value(name, points) for name in self._fields]
+        return (np.isnan(values).T & np.isnan(fields).any(axis=0).T).T
 
     def _evaluate_function(self, function: Callable[..., Any], given: dict[str, Any]) -> Any:
         uses_at, bounds = [], hard_bounds(self._domain)
@@ -210,7 +226,7 @@ class Solution:
 
             formulas: dict[str, Any] = {name: partial(value, name) for name in self._graph.values}
             formulas |= constants(self.unknowns)
-            with opened(self._domain.coordinates, columns, formulas) as scope:
+            with opened(self._domain, columns, formulas) as scope:
                 results = tree_map(scope.per_point, scope.call(function))
             uses_at.extend(scope.moved)
             outputs = tree_leaves(results)
@@ -237,9 +253,10 @@ class Solution:
         missing = [name for name in needed if name not in given]
         if any(name.startswith(NORMAL) for name in missing):
             raise ValueError(f"a value is needed for the normal; {WITH_NORMAL}")
-        if missing or not given:
-            names = ", ".join(missing or self._domain.coordinates)
-            raise ValueError(f"a value is needed for {names}")
+        if missing:
+            raise ValueError(f"a value is needed for {', '.join(missing)}")
+        if not given:  # one number is wanted, such as an integral
+            given, shapes = dict.fromkeys(NO_PLACE.coordinates, 0.0), NO_PLACE.coordinates
         gain = getattr(current.get(), "gain", None)  # set in a trial trace of a later problem
         with threads_for(self._theta.size):
             return over_points(f, given, shapes, self._domain, self._theta.dtype, self._rows, gain)

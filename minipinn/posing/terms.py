@@ -11,12 +11,13 @@ from minipinn.backend import Array
 from minipinn.engine.families import ShapeError, cast
 from minipinn.engine.graph import Node, as_node, toposort
 from minipinn.engine.pointwise import mixing
-from minipinn.pinn.problem.scope import Scope
-from minipinn.regions import Region, as_region
+from minipinn.posing.scope import Scope
+from minipinn.regions import Box, Region, as_region
 from minipinn.regions.columns import Columns
 
 Weight: TypeAlias = float | Callable[[int], float]
 
+NO_PLACE = Box(**{"no place": 0})  # the one point of a global condition, which has no coordinates
 CLOSED_OVER = (
     "points are drawn anew, in batches of any size, so an array with a value for each point "
     "belongs in Observations, or in a column of Points"
@@ -31,11 +32,17 @@ class Term:
     is_exact: ClassVar[bool] = False  # whether its residual should vanish, as an equation's does
     is_measured: ClassVar[bool] = False  # whether it may hold noise
 
+    label = ""  # under which it is reported, if it is part of what the user wrote
+    share = 1.0  # of that one's collocation points
+
     region: Region
-    function: Callable[..., Any]
+    function: Callable[..., Any] = None  # type: ignore[assignment]
     weight: Weight = 1.0
 
     def __post_init__(self) -> None:
+        if self.function is None and callable(self.region):
+            object.__setattr__(self, "function", self.region)
+            object.__setattr__(self, "region", NO_PLACE)
         object.__setattr__(self, "region", as_region(self.region))
         if not callable(self.function):
             raise TypeError(
@@ -56,6 +63,11 @@ class Term:
     def validation_region(self) -> Region:
         return self.region
 
+    @property
+    def whole_region(self) -> Region:
+        """With any rows that `solve` has chosen to hold out."""
+        return self.region
+
     def measurements(self) -> dict[str, Columns]:
         """For each measured name, its values and their coordinates."""
         return {}
@@ -73,7 +85,11 @@ class Term:
         try:
             residuals = self._evaluate(scope)
             if lacking := scope.lacking(residuals):
-                raise ValueError(f"it needs {', '.join(lacking)}, which {self.region} lacks")
+                way_out = "give it a region first, or make it one number with integral or at"
+                fault = (
+                    f"; {way_out}" if self.region == NO_PLACE else f", which {self.region} lacks"
+                )
+                raise ValueError(f"it needs {', '.join(lacking)}{fault}")
         except (ValueError, TypeError) as error:
             hint = f"; {CLOSED_OVER}" if isinstance(error, ShapeError) else ""
             error.args = (f"condition {name!r}: {error}{hint}",)
@@ -90,7 +106,8 @@ class Condition(Term):
     On the domain it is an equation, and on a face a boundary condition or an initial condition.
 
     The function asks for coordinates, fields, definitions, unknowns and `normal` by name, and
-    returns shape (N,), or a tuple of such for a system. `weight` may be a function of the step.
+    returns shape (N,); for a system, a tuple of such, or a dict that names the equations. With no
+    region it is a global condition, on one number. `weight` may be a function of the step.
 
     >>> import minipinn as mp
     >>> rod = mp.Box(x=(0, 1), t=(0, 1))
@@ -101,6 +118,7 @@ class Condition(Term):
 
     def _evaluate(self, scope: Scope) -> list[Array]:
         result = scope.call(self.function)
+        result = list(result.values()) if isinstance(result, dict) else result
         parts = result if isinstance(result, tuple | list) else [result]
         if not parts or any(part is None for part in parts):
             raise TypeError("its function returned nothing; is a `return` missing?")

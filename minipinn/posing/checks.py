@@ -1,6 +1,5 @@
 """Refusing conditions that would be solved as something else, which `screening` finds."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -10,12 +9,10 @@ from minipinn.backend import Array
 from minipinn.engine.graph import Node, placeholder, toposort
 from minipinn.engine.tree import tree_leaves
 from minipinn.errors import warn
-from minipinn.pinn.problem.names import Names
-from minipinn.pinn.problem.scope import Formulas, Scope, constants, opened, stand_ins
-from minipinn.pinn.problem.terms import Term
-from minipinn.regions import Region
-from minipinn.regions.columns import Columns
+from minipinn.posing.scope import Scope, constants, opened, stand_ins
+from minipinn.posing.statement import Statement
 from minipinn.regions.evaluation import amplified_outside, hard_bounds
+from minipinn.regions.partition import Partition
 from minipinn.screening.outside import Outside
 from minipinn.screening.trial import LEVEL, TrialTrace, place_of
 
@@ -23,30 +20,27 @@ ROWS, MAX_ROWS = 1021, 20_000  # of a trial; a table up to that size is tried wh
 NUDGES = (0.02, -0.02)  # of each unknown, whose first guess may hide a fault
 
 
-def refuse_silent_faults(
-    domain: Region, terms: Mapping[str, Term], names: Names, definitions: Formulas, guesses: Columns
-) -> None:
+def refuse_silent_faults(stated: Statement, partition: Partition) -> None:
     """Raise a ValueError that names the condition, the fault and the place."""
+    domain, fields, definitions, terms, guesses, names, _ = stated
     bounds = dict(hard_bounds(domain))
     for term in terms.values():  # a network is trained wherever it has a condition
         for name, (low, high) in term.region.bounds.items():
             if name in bounds:
                 bounds[name] = np.minimum(bounds[name][0], low), np.maximum(bounds[name][1], high)
-    fields = [name for name, kind in names.kinds.items() if kind == "field"]
     gains = gain, earlier_gain = placeholder((), float), placeholder((), float)
 
     outside = Outside(domain, [term.region for term in terms.values()])
     is_solid = domain.dimension == len(domain.coordinates) == len(hard_bounds(domain))
     is_solid &= not any(domain.coordinates.values())
 
+    independent = {name for field in fields for name in stated.coordinates_of(field)}
+
     def stand_in(name: str, scope: Scope) -> Array:
-        scales = {each: domain.scales.get(each, (0, 1)) for each in names.needs[name]}
-        z = [(scope.per_point(scope[n]) - centre) / half for n, (centre, half) in scales.items()]
-        pairs = zip(scales, z, strict=True)
-        seen = np.column_stack([np.sin(np.pi * x) if n in domain.periods else x for n, x in pairs])
-        frequencies = np.random.default_rng(fields.index(name)).uniform(1, 3, seen.shape[1])
-        own = {n: x for n, x in scope.coordinates.items() if n in names.reached([name])}
-        value = scope[LEVEL + name] + np.sin(seen @ frequencies)
+        own = {n: scope.coordinates[n] for n in stated.coordinates_of(name)}
+        value = scope[LEVEL + name] + stated.smooth(name, scope)
+        if (region := fields[name].region) != domain:
+            return value * np.where(region.contains(own), 1.0, gain)
         if is_solid and own.keys() == domain.coordinates.keys():
             value = value * np.where(outside.node(*own.values()), gain, 1.0)
         return amplified_outside(value, own, bounds, gain)
@@ -60,16 +54,18 @@ def refuse_silent_faults(
         points = region.sample(count) | {LEVEL + field: np.full(count, 2.0) for field in fields}
         inputs = stand_ins(points, count, float)
         try:
-            with opened(domain.coordinates, inputs, formulas) as scope:
+            with opened(domain, inputs, formulas) as scope:
                 scope.gain = earlier_gain
                 residuals: list[Any] = terms[name].residuals(name, scope)
         except Exception:  # `solve` will meet the same error with the real networks, and explain it
             return None
-        values = tree_leaves([scope.values.get(each) for each in definitions])
+        values = tree_leaves(
+            [scope.values.get(each) for each in definitions if names.kinds[each] != "field"]
+        )
         defined = set(toposort([value for value in values if isinstance(value, Node)]))
         return TrialTrace(
-            region, domain, points, inputs, scope.values, names.reached(fields), residuals,
-            scope.derivatives, scope.moved, defined, gains,
+            region, domain, points, inputs, scope.values, independent, residuals,
+            scope.derivatives, scope.moved, defined, gains, partition.is_on_an_interface,
         )  # fmt: skip
 
     for name, term in terms.items():
@@ -80,6 +76,9 @@ def refuse_silent_faults(
         if not fault and not names.reached(term.asks()).isdisjoint(guesses):
             faults = [each and each.fault() for each in map(partial(trial_of, name), NUDGES)]
             fault = str(faults[0]) if all(faults) else None
+        if not fault and any(field.region != domain for field in fields.values()):
+            place = trial.changes_with(gain)
+            fault = place and f"at {place}, it reads a field outside the region on which that lives"
         if fault:
             raise ValueError(f"condition {name!r}: {fault}")
         if place := trial.changes_with(earlier_gain):

@@ -1,31 +1,36 @@
 """A problem: a domain, what to find on it, and the conditions that decide it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from copy import copy
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from minipinn.arguments import as_dict, require_known
+from minipinn.arguments import as_dict, require_known, require_whole
 from minipinn.engine import jit
-from minipinn.pinn.problem.checks import refuse_silent_faults
-from minipinn.pinn.problem.names import Names
-from minipinn.pinn.problem.observations import Measured, Observations
-from minipinn.pinn.problem.scope import Scope, opened
-from minipinn.pinn.problem.terms import Condition, Penalty, Term
+from minipinn.posing.names import Names
+from minipinn.posing.observations import Measured, Observations
+from minipinn.posing.rewriting import rewritten
+from minipinn.posing.scope import Scope, opened
+from minipinn.posing.statement import ScalarField, Statement, by_equation
+from minipinn.posing.terms import Condition, Penalty, Term
 from minipinn.regions import Region, as_region
 from minipinn.regions.columns import real
 from minipinn.regions.placement import warn_if_misplaced
+
+HOLDOUT = 0.2
 
 
 class Problem:
     """Find the fields and unknowns for which every condition holds.
 
     fields        names of functions of all the coordinates, or a dict that says what each
-                  depends on: {"u": ["x", "t"], "k": ["x"]}
+                  depends on, {"u": ["x", "t"], "k": ["x"]}, or the region on which it lives
     conditions    a dict of `Condition`, `Observations` and `Penalty`, by name
     unknowns      constants to learn, with first guesses
     definitions   named expressions, for hard constraints, positivity or derived quantities
+    vectors       the fields that are vectors, each with its number of components: {"u": 2}
 
     All these names and the coordinates share one namespace, from which functions ask by name.
 
@@ -42,11 +47,12 @@ class Problem:
     def __init__(
         self,
         domain: Region,
-        fields: Sequence[str] | Mapping[str, Sequence[str]] = ("u",),
+        fields: Sequence[str] | Mapping[str, Sequence[str] | Region] = ("u",),
         conditions: Mapping[str, Condition | Observations | Penalty] | None = None,
         *,
         unknowns: Mapping[str, Any] | None = None,
         definitions: Mapping[str, Callable[..., Any]] | None = None,
+        vectors: Mapping[str, int] | None = None,
     ) -> None:
         self.domain = as_region(domain)
         self.conditions = as_dict("conditions", conditions)
@@ -55,28 +61,87 @@ class Problem:
             name: real(guess, f"the first guess of {name}", ndim=1)
             for name, guess in as_dict("unknowns", unknowns).items()
         }
-        coordinates = self.domain.coordinates
-        listed = _listed(fields)
+        self.vectors = as_dict("vectors", vectors)
+        coordinates, listed = self.domain.coordinates, _listed(fields)
+        given = fields if isinstance(fields, Mapping) else dict.fromkeys(listed, tuple(coordinates))
+        self._regions = {name: own for name, own in given.items() if isinstance(own, Region)}
         self.fields = {
-            name: _listed(fields[name] if isinstance(fields, Mapping) else coordinates)
-            for name in listed
+            name: _listed(own.coordinates if isinstance(own, Region) else own)
+            for name, own in given.items()
         }
         if not self.fields or not self.conditions:
             raise ValueError("a problem needs at least one field and one condition")
+        require_known("vectors: no field", self.vectors, self.fields)
+        for name, count in self.vectors.items():
+            require_whole(f"vectors[{name!r}]", count)
         self._names = Names(
             coordinate=coordinates, field=listed, unknown=self.unknowns, definition=self.definitions
         )
-        self._terms = {name: self._term(name, given) for name, given in self.conditions.items()}
-        self._names.connect(self.fields, self.definitions, self._terms)
-        self._refuse_silent_faults()
+        self._given = {name: self._term(name, given) for name, given in self.conditions.items()}
+        self._names.connect(self.fields, self.definitions, self._given)
+        self._prepare()
 
-    def _refuse_silent_faults(self) -> None:
+    def _prepare(self) -> None:
         """`solve` calls this again, since what the functions close over may have changed."""
-        definitions = self._definitions()
-        refuse_silent_faults(self.domain, self._terms, self._names, definitions, self.unknowns)
+        vars(self).pop("_stated", None)
+        self._solved = rewritten(self._stated)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is derived by tracing, which a worker derives again."""
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_stated", "_solved")
+        }
+
+    @cached_property
+    def _stated(self) -> Statement:
+        fields = {
+            component: ScalarField.on(
+                self._regions.get(name, self.domain), name, inputs, self.domain
+            )
+            for name, inputs in self.fields.items()
+            for component in self._components(name)
+        }
+        formulas = {name: partial(Scope.call, function=f) for name, f in self.definitions.items()}
+        formulas |= {name: partial(_stacked, self._components(name)) for name in self.vectors}
+        stated = Statement(
+            self.domain, fields, formulas, self._given, self.unknowns, self._names, {}
+        )
+        return by_equation(stated, bool(self.vectors))
+
+    @cached_property
+    def _solved(self) -> Statement:
+        return rewritten(self._stated)
+
+    @property
+    def _terms(self) -> dict[str, Term]:
+        return self._solved.terms
+
+    @property
+    def _outputs(self) -> list[str]:
+        return [*(c for name in self.fields for c in self._components(name)), *self.definitions]
+
+    def _with_rows_held_out(self) -> "Problem":
+        """With fewer equations than fields, only validation keeps them from fitting the noise."""
+        stated, other = self._stated, copy(self)
+        data = {n: c for n, c in self.conditions.items() if isinstance(c, Observations)}
+        if not data or not 0 < stated.count_equations() < len(stated.fields):
+            return self
+        coordinates, outputs = self.domain.coordinates, self._outputs
+        other._given = self._given | {
+            n: Measured.of(c, coordinates, outputs, HOLDOUT) for n, c in data.items()
+        }
+        return other
+
+    def _components(self, field: str) -> list[str]:
+        return [f"{field}[{k}]" for k in range(self.vectors.get(field, 0))] or [field]
+
+    def _label(self, term: str) -> str:
+        """The name under which a term is reported, together with the other parts of a condition."""
+        return self._terms[term].label or term
 
     def _identity(self) -> Any:
-        return self.domain, self.fields, self.conditions, self.unknowns, self.definitions
+        stated = self.domain, self.fields, self.conditions, self.unknowns, self.definitions
+        return (*stated, self._regions, self.vectors) if self._regions or self.vectors else stated
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}({', '.join(inputs)})" for name, inputs in self.fields.items())
@@ -102,27 +167,26 @@ class Problem:
             return value
 
         given = [name for name in names if name in known or name not in self.definitions]
-        formulas = self._definitions() | {name: formula(name) for name in given}
+        formulas = {**self._stated.formulas, **{name: formula(name) for name in given}}
 
         def size(name: str, term: Term) -> float:
             @jit
             def mean_square(columns: dict[str, Any]) -> Any:
-                with opened(self.domain.coordinates, columns, formulas) as scope:
+                with opened(self.domain, columns, formulas) as scope:
                     return sum(np.mean(r**2) for r in term.residuals(name, scope))
 
             return float(np.sqrt(mean_square(term.region.sample(term.region.size or 1009))))
 
-        return {name: size(name, term) for name, term in self._terms.items() if term.is_squared}
-
-    def _definitions(self) -> dict[str, Callable[[Scope], Any]]:
-        """The formula of each definition."""
-        return {name: partial(Scope.call, function=f) for name, f in self.definitions.items()}
+        sizes: dict[str, float] = {}
+        for name, term in self._terms.items():
+            if term.is_squared:
+                sizes[self._label(name)] = max(size(name, term), sizes.get(self._label(name), 0.0))
+        return sizes
 
     def _term(self, name: str, given: Any) -> Term:
         if isinstance(given, Observations):
             try:
-                outputs = [*self.fields, *self.definitions]
-                given = Measured.of(given, self.domain.coordinates, outputs)
+                given = Measured.of(given, self.domain.coordinates, self._outputs)
             except (ValueError, TypeError) as error:
                 raise type(error)(f"condition {name!r}: {error}") from None
         if not isinstance(given, Term):
@@ -146,6 +210,10 @@ class Problem:
                 require_known(f"condition {name!r}: no coordinate", [column], own)
         warn_if_misplaced(name, given.region, self.domain, given.is_measured)
         return given
+
+
+def _stacked(components: list[str], scope: Scope) -> Any:
+    return np.stack([scope[name] for name in components], axis=1)
 
 
 def _listed(names: Iterable[str]) -> list[str]:

@@ -14,12 +14,13 @@ from minipinn.arguments import call_by_name
 from minipinn.backend import Array
 from minipinn.context import setting
 from minipinn.engine import primitives as p
-from minipinn.engine.derivative import Direction, derivatives_taken
+from minipinn.engine.derivative import Direction, d, derivatives_taken
 from minipinn.engine.families import cast
 from minipinn.engine.graph import Node, as_node, placeholder, toposort
+from minipinn.engine.numpy.from_scipy import admit_splines
 from minipinn.engine.values import variables
-from minipinn.regions import NORMAL
-from minipinn.regions.columns import Columns, Shapes
+from minipinn.regions import NORMAL, Region
+from minipinn.regions.columns import Columns
 from minipinn.spelling import suggest
 
 Formulas: TypeAlias = Mapping[str, Callable[["Scope"], Any]]  # how to compute each name
@@ -33,14 +34,15 @@ current: ContextVar[Scope | None] = ContextVar("scope", default=None)
 class Scope:
     """Each name is computed when first asked for, and once."""
 
-    def __init__(self, coordinates: Shapes, columns: dict[str, Node], formulas: Formulas) -> None:
-        self.coordinates = {name: columns[name] for name in coordinates}
-        self.formulas = formulas
+    def __init__(self, domain: Region, columns: dict[str, Node], formulas: Formulas) -> None:
+        self.domain, self.columns, self.formulas = domain, columns, formulas
+        self.coordinates = {name: columns[name] for name in domain.coordinates}
         self.values: dict[str, Any] = dict(columns)
         self.hidden: dict[Array, Callable[[], list[Array]]] = {}  # each field's hidden layers
         self.absent: dict[Node, str] = {}  # stand-ins for coordinates that the points lack
         self.moved: list[tuple[Node, Node]] = []  # each result of `at`, and the coordinate it moved
         self.derivatives: list[tuple[Node, Node, int]] = []  # the arguments of each `d`
+        self.deltas: list[tuple[Node, dict[str, Any]]] = []  # each result of `delta`, and its place
         self.gain: Node | None = None  # in a trial trace, for `amplified_outside`
         first = next(iter(columns.values()))
         self.count, self.dtype = len(first), first.dtype
@@ -77,6 +79,25 @@ class Scope:
                 )
         return result
 
+    @contextmanager
+    def changed(self, columns: Mapping[str, Any], formulas: Formulas) -> Iterator[Scope]:
+        """A scope like this one, with other values for some columns and other formulas."""
+        keeps_normal = not any(name.startswith(NORMAL) for name in columns)
+        kept = {n: c for n, c in self.columns.items() if keeps_normal or not n.startswith(NORMAL)}
+        with opened(self.domain, kept | dict(columns), {**self.formulas, **formulas}) as scope:
+            scope.gain = self.gain
+            yield scope
+        self.moved += scope.moved
+
+    def live_derivatives(self, outputs: Sequence[Any]) -> list[tuple[Node, Node, int]]:
+        """The arguments of each `d` on which the outputs rest, directly or through another `d`."""
+        live, reached = dict[Any, None](), set(toposort(outputs))
+        for u, x, order in self.derivatives[::-1]:
+            if d(u, x, order) in reached:
+                live[u, x, order] = None
+                reached |= set(toposort([u]))
+        return list(live)[::-1]
+
     def per_point(self, value: Any) -> Array:
         """`value` in this scope's precision. One number is repeated for each point."""
         node: Any = cast(as_node(value), self.dtype)
@@ -90,16 +111,17 @@ class Scope:
 
 
 @contextmanager
-def opened(coordinates: Shapes, columns: Mapping[str, Any], formulas: Formulas) -> Iterator[Scope]:
+def opened(domain: Region, columns: Mapping[str, Any], formulas: Formulas) -> Iterator[Scope]:
     """A scope on traced columns. Each is a variable, even on a face that fixes it, for `d`."""
     first = next(iter(columns.values()))
     absent = {
         name: placeholder((len(first), *shape), first.dtype)
-        for name, shape in coordinates.items()
+        for name, shape in domain.coordinates.items()
         if name not in columns
     }
+    admit_splines()
     with variables({**columns, **absent}) as wrapped:
-        scope = Scope(coordinates, wrapped, formulas)
+        scope = Scope(domain, wrapped, formulas)
         scope.absent = {node: name for name, node in absent.items()}
         with setting(current, scope), setting(derivatives_taken, scope.derivatives):
             yield scope

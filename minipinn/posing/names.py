@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from minipinn.arguments import asked_names
-from minipinn.pinn.problem.terms import Term
+from minipinn.posing.terms import Term
 from minipinn.regions import NORMAL
 from minipinn.spelling import suggest
 
