@@ -10,7 +10,7 @@ from minipinn.engine import primitives as p
 from minipinn.engine.graph import INPUT, Node, as_node, toposort
 from minipinn.posing.statement import Probe, Statement
 from minipinn.regions import Region
-from minipinn.regions.columns import Columns, keywords, pick, stack
+from minipinn.regions.columns import Columns, keywords, pick
 from minipinn.regions.partition import Level, Partition
 from minipinn.regions.predicates import Predicate
 from minipinn.regions.roots import places_of_change
@@ -38,7 +38,7 @@ def interfaces_of(stated: Statement, name: str) -> tuple[list[Level], list[Level
     values, sample = probe.compiled(outputs), _between_planes(region, levels)
     for level in levels:
         points = level.projected(pick(sample, region.coordinates), stated.domain.scales)
-        is_inside = np.isfinite(stack(points, points)).all(axis=1) & region.contains(points)
+        is_inside = partition.is_within(region, points)
         near = [values(sample | partition.beside(points, way)) for way in (-1e4, -1, 1, 1e4)]
         jumps = {y for y, *own in zip(outputs, *near, strict=True) if _jumps(*own)[is_inside].any()}
         under_d = [y for y, coordinate in operands if y in jumps and coordinate in level.inputs]

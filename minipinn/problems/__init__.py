@@ -9,7 +9,19 @@ To train and score one, write `example.solve().error(example.exact)`.
 
 from collections.abc import Callable
 
-from minipinn.problems import benchmarks, evolution, inverse, multiscale, ordinary, pattern, steady
+from minipinn.problems import (
+    benchmarks,
+    evolution,
+    inverse,
+    materials,
+    mechanics,
+    multiscale,
+    ordinary,
+    pattern,
+    sources,
+    steady,
+    tabulated,
+)
 from minipinn.problems.example import Example
 from minipinn.spelling import suggest
 
@@ -28,6 +40,17 @@ _LISTED: list[Callable[[], Example]] = [
     inverse.lotka_volterra,
     inverse.burgers_viscosity,
     inverse.conductivity,
+    materials.layered_wall,
+    materials.inclusion,
+    materials.finned_rod,
+    sources.point_load,
+    sources.doses,
+    sources.well,
+    tabulated.logged_heater,
+    tabulated.furnace_lining,
+    tabulated.noisy_rod,
+    mechanics.pipe,
+    mechanics.hydrogen,
     benchmarks.advection,
     benchmarks.allen_cahn,
     benchmarks.kdv,

@@ -16,6 +16,7 @@ from minipinn.regions.predicates import Predicate
 from minipinn.regions.region import Candidates, Region
 
 NUDGE = 16  # roundings, which take a point from an interface to one side of it
+CLEAR = 1e8  # nudges, which take it beyond the slack of a region's edge
 NEWTON_STEPS = 60
 Sides = frozenset[tuple[int, bool]]  # by the number of each level, whether it is at least zero
 
@@ -95,6 +96,17 @@ class Partition:
             found = found & (is_above if side else ~is_above)
         return found
 
+    @np.errstate(invalid="ignore")
+    def is_within(self, region: Region, points: Columns) -> np.ndarray:
+        """Which points of an interface have the region on both sides, unlike those on its rim."""
+        found = np.isfinite(stack(points, points)).all(axis=1)
+        for way in (-CLEAR, CLEAR):
+            far = self.beside(points, way)
+            found &= region.contains(
+                far | {n: np.clip(far[n], *b) for n, b in region.bounds.items()}
+            )
+        return found
+
     def is_on_an_interface(self, points: Columns) -> bool:
         """Whether the first of the points is."""
         first = take(points, np.arange(1))
@@ -148,7 +160,7 @@ class Partition:
                 points for other, points in near if other.inputs.keys() != level.inputs.keys()
             ]
             points = level.projected(joined([sample, *starts]), scales)
-            yield level, take(points, np.isfinite(stack(points, points)).all(axis=1))
+            yield level, take(points, self.is_within(region, points))
 
     def _sorted(self, points: Columns, levels: dict[int, Level]) -> list[tuple[Sides, np.ndarray]]:
         table = np.array([level(points) >= 0 for level in levels.values()]).reshape(

@@ -8,6 +8,7 @@ BISECTIONS = 60
 MAX_PLACES = 2**20
 
 
+@np.errstate(all="ignore")  # a level may have a pole
 def places_of_change(
     f: Callable[[np.ndarray], tuple[np.ndarray, ...]], x: np.ndarray
 ) -> np.ndarray:

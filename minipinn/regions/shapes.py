@@ -147,7 +147,7 @@ def _box(text: str, extents: dict[str, Extent]) -> Box:
 def _is_infinite(given: Any) -> bool:
     is_pair = isinstance(given, tuple | list) and len(given) == 2
     is_numbers = is_pair and all(isinstance(end, Real) for end in given)
-    return is_numbers and given[0] < given[1] and math.isinf(given[1] - given[0])
+    return is_numbers and given[0] < given[1] and any(map(math.isinf, given))
 
 
 class Ball(Region):

@@ -8,18 +8,9 @@ from minipinn import d
 from tests.pinn.small import LINE, ROD, brief, decay, only
 
 JUMPS = {
-    "where": lambda u, x: d(np.where(x < 0.5, 1, 10) * d(u, x), x),
-    "a mask": lambda u, x: d((1 + 9 * (x >= 0.5)) * d(u, x), x),
-    "a thin layer": lambda u, x: d(np.where(abs(x - 0.3) < 1e-4, 1e-3, 1) * d(u, x), x),
-    "sign": lambda u, x: d((2 + np.sign(x - 0.5)) * d(u, x), x),
-    "heaviside": lambda u, x: d((1 + np.heaviside(x - 0.5, 0)) * d(u, x), x),
-    "floor": lambda u, x: d((1 + np.floor(4 * x)) * d(u, x), x),
-    "remainder": lambda u, x: d((1 + x % 0.4) * u, x),
-    "a cast": lambda u, x: d((1 + (3 * x).astype(int)) * u, x),
-    "a first derivative": lambda u, x: d(np.where(x < 0.5, 1, 2) * u, x) - 1,
-    "a sign by division": lambda u, x: d((2 + (x - 0.5) / abs(x - 0.5)) * d(u, x), x),
-    "a kink under two": lambda u, x: d((1 + abs(x - 0.5)) * u, x, 2),
     "a switch on the field": lambda u, x: d(np.where(u < 273.15, 2.2, 0.6) * d(u, x), x),
+    "a known step": lambda u, x: d(u, x, 2) - d(np.where(x < 0.5, 0, 1), x),
+    "the product rule": lambda u, x: d(np.where(x < 0.5, 1, 10), x) * d(u, x) + d(u, x, 2),
 }
 NO_JUMPS = {
     "outside d": lambda u, x: np.where(x < 0.5, 1, 10) * d(u, x, 2) - (x > 0.2),
@@ -36,8 +27,8 @@ NO_JUMPS = {
 
 
 @pytest.mark.parametrize("residual", JUMPS.values(), ids=JUMPS)
-def test_a_derivative_across_a_jump_is_refused(residual):
-    with pytest.raises(ValueError, match=r"condition 'c': d is taken across a jump, as at x="):
+def test_a_derivative_across_a_jump_that_is_no_interface_is_refused(residual):
+    with pytest.raises(ValueError, match=r"condition 'c': d is taken across a jump"):
         only(residual)
 
 
@@ -46,10 +37,12 @@ def test_what_d_can_follow_is_accepted(residual):
     assert np.isfinite(only(residual).check(u=lambda x: 1 + x**2)["c"])
 
 
-def test_a_jump_in_a_definition_or_along_a_curve_is_found():
-    k = {"k": lambda x, t: np.where(np.hypot(x - 0.5, t - 0.5) < 0.1, 5.0, 1.0)}
-    with pytest.raises(ValueError, match="across a jump"):
-        only(lambda u, k, x: d(k * d(u, x), x), ROD, ROD, definitions=k)
+def test_an_interface_that_is_to_be_learnt_or_lies_among_the_rows_of_a_table_is_refused():
+    with pytest.raises(ValueError, match="across a jump, as at x="):
+        only(lambda u, x, c: d(np.where(x < c, 1, 2) * d(u, x), x), unknowns={"c": 0.5})
+    rows = mp.Points(x=np.linspace(0, 1, 50))
+    with pytest.raises(ValueError, match="across a jump, as at x="):
+        only(lambda u, x: d(np.where(x < 0.5, 1, 2) * d(u, x), x), rows)
 
 
 def test_a_jump_along_another_coordinate_is_accepted():
@@ -57,7 +50,7 @@ def test_a_jump_along_another_coordinate_is_accepted():
     assert switched_on.check(u=lambda x: x)["c"] == 0
 
 
-def test_the_two_layers_posed_as_the_message_says_give_the_right_temperature():
+def test_the_two_layers_joined_by_hand_give_the_right_temperature():
     left, right, joint = mp.Box(x=(0, 0.5)), mp.Box(x=(0.5, 1)), mp.Points(x=[0.5])
     conditions = {
         "left": mp.Condition(left, lambda u, x: d(u, x, 2)),
@@ -160,8 +153,7 @@ def test_a_solution_read_outside_its_domain_is_warned_of():
 @pytest.mark.parametrize(
     ("residual", "guess", "message"),
     [
-        (lambda u, x, k: d(np.where(x < 0.5, 1, k) * d(u, x), x), 1.0, "across a jump"),
-        (lambda u, x, k: d(np.where(x < 0.5, k[0], k[1]) * d(u, x), x), [2, 2], "across a jump"),
+        (lambda u, x, k: d(np.where(u < 3, 1, k) * d(u, x), x), 1.0, "across a jump"),
         (lambda u, x, k: d(u, x, 2) + np.where(x == 0.7, k, 0), 0.0, "no collocation point"),
         (lambda u, x, k: d(u, x) + mp.at(u, x=x - k), 0.0, "outside the domain"),
     ],
@@ -211,12 +203,9 @@ def test_a_jump_on_the_rim_of_a_hole_or_across_a_period_is_none():
     assert wrapped.check(u=lambda x: np.sin(2 * np.pi * x))["c"] < 1e-12
 
 
-def test_a_load_too_narrow_to_be_drawn_is_warned_of_unless_it_has_its_own_points():
-    loaded = lambda u, x: d(u, x, 2) + np.where(abs(x - 0.7) < 1e-6, 5e5, 0)
-    with pytest.warns(UserWarning, match=r"range near x=0\.[67].* so narrow"):
-        only(loaded)
-    regions = {"all": LINE, "load": mp.Box(x=(0.7 - 2e-6, 0.7 + 2e-6))}
-    mp.Problem(LINE, conditions={name: mp.Condition(r, loaded) for name, r in regions.items()})
+def test_loads_too_narrow_to_be_drawn_and_too_many_to_be_parts_are_warned_of():
+    with pytest.warns(UserWarning, match=r"range near x=0\.\d+ so narrow"):
+        only(lambda u, x: d(u, x, 2) + sum(abs(x - c) < 1e-6 for c in np.arange(1, 14) / 14))
 
 
 PLATE = mp.Box(x=(-1, 1), y=(-1, 1)) - mp.Ball(0.3, x=0, y=0)

@@ -75,7 +75,7 @@ def misjudged(monkeypatch):
             found = estimate(features)
             offsets, sizes, residuals = found.scales
             sizes, residuals = mp.tree_map(lambda size: factor * size, (sizes, residuals))
-            return found._replace(scales=Scales(offsets, sizes, residuals), table=None)
+            return found._replace(scales=Scales(offsets, sizes, residuals), tables=None)
 
         monkeypatch.setattr(scaling, "estimate", astray)
 

@@ -105,7 +105,7 @@ def sampler(result):
         (lambda: Box(), "at least one coordinate"),
         (lambda: Box(x=(1, 0)), r"x=\(1, 0\) are reversed"),
         (lambda: Box(x=(1, 1)), "write x=1"),
-        (lambda: Box(x=(0, np.inf)), "of x must be finite"),
+        (lambda: Box(x=(0, np.nan)), "of x must be finite"),
         (lambda: Box(x=(0, 1, 2)), "x must be a pair"),
         (lambda: Box(x=([0, 0], [1, 1, 1])), "lengths 2 and 3"),
         (lambda: Box(normal=(0, 1)), "reserved"),
