@@ -5,7 +5,7 @@ PY = .venv/$(BIN)/python
 PYTEST = -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 LEVELS = kernels fused replay
 SOLUTIONS ?= yes
-DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py
+DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py tests/posing/test_worked.py
 
 .PHONY: run test lint book test-book accuracy test-stand-in test-install bench bench-accuracy bench-estimate records gpu-check clean
 

@@ -16,7 +16,8 @@ CACHE = RunCache(records.SHIPPED)
 
 
 def shipped_preset(experiment):
-    return "paper" if experiment.is_full_size("medium") else "medium"
+    is_on_record = all(map(CACHE.has, experiment.runs("paper").values()))
+    return "paper" if is_on_record or experiment.is_full_size("medium") else "medium"
 
 
 def table(paper):

@@ -46,6 +46,7 @@ parts:
   chapters:
   - file: reference/installing
   - file: reference/problems
+  - file: reference/materials
   - file: reference/regions
   - file: reference/solving
   - file: reference/errors

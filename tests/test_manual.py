@@ -15,6 +15,7 @@ PAGES = sorted((ROOT / "book" / "reference").glob("*.md"))
 BY_ITSELF = [
     "transforms",
     "problems",
+    "materials",
     "solving",
     pytest.param("errors", marks=pytest.mark.estimating),
     "files",

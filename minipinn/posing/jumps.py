@@ -22,7 +22,7 @@ from minipinn.posing.interfaces import is_close
 from minipinn.posing.scope import Formulas, Scope
 from minipinn.posing.terms import Condition
 from minipinn.regions.partition import Interface
-from minipinn.screening.discontinuities import SWITCHES
+from minipinn.screening.discontinuities import is_switch
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +99,6 @@ class JumpConditions(InOnePart):
         """The points lie on the interface itself, so each switch is told which side it is on."""
         nudged, nodes = self.region.partition.nudged(side.columns, way), tree_leaves(tree)
         moves = {side.coordinates[name]: nudged[name] for name in self.region.level.inputs}
-        switches = [x for x in toposort(nodes) if x.op in (*SWITCHES, p.remainder)]
+        switches = [x for x in toposort(nodes) if is_switch(x) or x.op is p.remainder]
         sided = dict(zip(switches, sweeps.substitute(switches, moves), strict=True))
         return tree_unflatten(tree, sweeps.substitute(nodes, sided))

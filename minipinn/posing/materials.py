@@ -13,6 +13,7 @@ import numpy as np
 
 from minipinn.arguments import require_within
 from minipinn.backend import Array
+from minipinn.engine import sweeps
 from minipinn.posing.interfaces import NARROW, distinct, interfaces_of
 from minipinn.posing.jumps import InOnePart, JumpConditions
 from minipinn.posing.scope import Formulas, Scope
@@ -63,7 +64,10 @@ def in_pieces(
     def value(name: str, own: dict[Sides, list[str]], scope: Scope) -> Array:
         *values, total = (reduce(add, map(scope.__getitem__, each)) for each in own.values())
         tests = [partition.holds(sides, scope.coordinates) for sides in list(own)[:-1]]
-        total = np.select(tests, values, total) if values else total
+        if values:  # a piece is not periodic by itself
+            own_x, wrapped = scope.coordinates, partition.wrapped(scope.coordinates)
+            moves = {own_x[x]: wrapped[x] for x in stated.domain.periods}
+            (total,) = sweeps.substitute([np.select(tests, values, total)], moves)
         return total + added[name](scope) if name in added else total
 
     def formulas_on(sides: Sides | None) -> Formulas:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property, partial
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 
@@ -168,6 +169,8 @@ class Problem:
 
         given = [name for name in names if name in known or name not in self.definitions]
         formulas = {**self._stated.formulas, **{name: formula(name) for name in given}}
+        for name in self.vectors:
+            formulas |= {c: partial(_column, name, k) for k, c in enumerate(self._components(name))}
 
         def size(name: str, term: Term) -> float:
             @jit
@@ -175,7 +178,8 @@ class Problem:
                 with opened(self.domain, columns, formulas) as scope:
                     return sum(np.mean(r**2) for r in term.residuals(name, scope))
 
-            return float(np.sqrt(mean_square(term.region.sample(term.region.size or 1009))))
+            with catch_warnings(action="ignore"):  # a known solution may well have no curvature
+                return float(np.sqrt(mean_square(term.region.sample(term.region.size or 1009))))
 
         sizes: dict[str, float] = {}
         for name, term in self._terms.items():
@@ -214,6 +218,10 @@ class Problem:
 
 def _stacked(components: list[str], scope: Scope) -> Any:
     return np.stack([scope[name] for name in components], axis=1)
+
+
+def _column(vector: str, k: int, scope: Scope) -> Any:
+    return scope[vector][:, k]
 
 
 def _listed(names: Iterable[str]) -> list[str]:

@@ -21,7 +21,7 @@ def point_load() -> Example:
 
     def exact(x: Any) -> Any:
         left = rest * x * (span**2 - rest**2 - x**2) / span
-        return load * (left + np.maximum(x - place, 0) ** 3) / (6 * stiffness)
+        return load * (left + (x - place + abs(x - place)) ** 3 / 8) / (6 * stiffness)
 
     bending = lambda w, x: stiffness * d(w, x, 4) - load * mp.delta(x=place)
     conditions = {

@@ -74,7 +74,7 @@ class Partition:
 
     def beside(self, points: Columns, nudges: float) -> Columns:
         """The nudged points, brought back into the period."""
-        return self._wrapped(self.nudged(points, nudges))
+        return self.wrapped(self.nudged(points, nudges))
 
     def nudged(self, points: Mapping[str, Any], nudges: float) -> dict[str, Any]:
         """The coordinates of points on an interface, moved a few roundings along its normal."""
@@ -90,7 +90,7 @@ class Partition:
 
     def holds(self, sides: Sides, points: Mapping[str, Any]) -> Any:
         """Which points, traced or not, lie on these sides."""
-        points, found = self._wrapped(points), True
+        points, found = self.wrapped(points), True
         for number, side in sorted(sides):
             is_above = self.levels[number](points) >= 0
             found = found & (is_above if side else ~is_above)
@@ -133,14 +133,15 @@ class Partition:
         return {sides: Part(self, region, sides, own) for sides, own in found.items()}
 
     def interfaces(self, parts: Mapping[Sides, Region], region: Region) -> Iterator["Interface"]:
-        """One for each two of the region's parts that touch."""
+        """One for each two of the region's parts that touch; in a period, they may touch twice."""
         seen = []
         for level, points in self._on_interfaces(region):
             below, above = self.beside(points, -1), self.beside(points, 1)
             inside = {s: (part.contains(below), part.contains(above)) for s, part in parts.items()}
             for a, b in product(parts, repeat=2):
-                if a != b and {a, b} not in seen and np.any(inside[a][0] & inside[b][1]):
-                    seen.append({a, b})
+                key = {a, b}, level.plane
+                if a != b and key not in seen and np.any(inside[a][0] & inside[b][1]):
+                    seen.append(key)
                     yield Interface(self, level, {a: parts[a], b: parts[b]})
 
     def _seen_by(self, names: Any) -> dict[int, Level]:
@@ -170,7 +171,7 @@ class Partition:
         sides = [frozenset(zip(levels, row.tolist(), strict=True)) for row in rows]
         return [(each, which.ravel() == number) for number, each in enumerate(sides)]
 
-    def _wrapped(self, points: Mapping[str, Any]) -> dict[str, Any]:
+    def wrapped(self, points: Mapping[str, Any]) -> dict[str, Any]:
         wrapped = dict(points)
         for name, (low, high) in self.domain.periods.items():
             if (x := points.get(name)) is not None:

@@ -123,13 +123,17 @@ def find_narrow_range(outputs: Sequence[Node], sample: Sample, fixed: Fixed) -> 
                     yield from _jumps_at(switch, _compiled([u], sample, fixed), sample, fixed)
 
 
+def is_switch(node: Node) -> bool:
+    is_cut = node.op is CAST and node.dtype.kind in "iu" and node.args[0].dtype.kind == "f"
+    return node.op in SWITCHES or is_cut
+
+
 def switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
     """The switches in u that depend on x. With `kinks`, also nodes whose derivatives have one."""
     reached, found = {x}, []
     for node in toposort([u]):
         if not reached.isdisjoint(node.args):
             reached.add(node)
-            is_cut = node.op is CAST and node.dtype.kind in "iu" and node.args[0].dtype.kind == "f"
             is_kink = node.op in (p.absolute, p.maximum, p.minimum, p.max_along)
             if node.op is p.remainder:
                 found.append(p.floor_divide.node(*node.args))
@@ -137,7 +141,7 @@ def switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
                 found.append(p.sign.node(*node.args))
             elif node.op is p.max_along and not kinks:  # which element is the largest
                 found.append(p.equal.node(node.args[0], node))
-            elif node.op in SWITCHES or is_cut or (kinks and is_kink):
+            elif is_switch(node) or (kinks and is_kink):
                 found.append(node)
     return [node for node in found if len(x) in node.shape[:1] + node.shape[-1:]]
 

@@ -17,6 +17,10 @@ HARD = [
     "high-frequency",
     "high-range",
 ]
+ENGINEERING = [
+    *("layered-wall", "inclusion", "finned-rod", "point-load", "doses", "well", "logged-heater"),
+    *("furnace-lining", "noisy-rod", "pipe", "hydrogen"),
+]  # which tests/posing trains
 BRIEF = {"end": 0.02, "frames": 2}
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import minipinn as mp
 from minipinn import problems
-from tests.problems.hard import HARD, built
+from tests.problems.hard import ENGINEERING, HARD, built
 
 # steps, points, bound on every relative error
 BUDGETS = {
@@ -27,7 +27,9 @@ BUDGETS = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in problems.NAMES if name not in HARD])
+@pytest.mark.parametrize(
+    "name", [name for name in problems.NAMES if name not in HARD + ENGINEERING]
+)
 def test_brief_training_approaches_the_exact_solution(name):
     example = problems.get(name)
     exact = example.exact

@@ -16,6 +16,8 @@ from minipinn.pinn.model import Scales
 from minipinn.pinn.train import TrainState
 from minipinn.regions.columns import Columns
 
+MORE_OFTEN = 10  # with rows held out, since noise can be overfitted within a hundred steps
+
 
 class Best(TypedDict):
     theta: Array
@@ -34,9 +36,16 @@ class Validate:
         require_whole("seed", seed, least=0)
         rng, self.keep_last = np.random.default_rng([seed, 0]), keep_last
         self.points = {group.label: _validation_points(group, rng) for group in groups}
+        terms = [term for group in groups for term in group.terms.values()]
+        has_held_out = any(term.validation_region is not term.region for term in terms)
+        # Then only those rows can tell a field that is learnt from one that has fitted the noise.
+        self.guards_a_field = has_held_out and any(term.is_exact for term in terms)
 
     def __call__(self, state: TrainState, loss: Loss) -> TrainState:
-        theta, weights = state.theta, term_weights(state, loss)
+        theta = state.theta
+        weights = term_weights(
+            state.storing(data_weight=1.0) if self.guards_a_field else state, loss
+        )
         total = lambda each: float(weights @ each) if np.isfinite(each).all() else np.inf
         losses, best = loss.losses(theta, self.points), state.hook_state.get("best")
         if best is None or self.keep_last or total(losses) <= total(_converted(best, loss)):
@@ -59,10 +68,18 @@ class ValidateNowAndThen:
         is_due = is_wanted and progress.step and state.step % optimizer.steps_per_batch == 0
         if is_due or progress.stop or progress.step >= optimizer.steps:
             return state if is_validated(state) else self.validate(state, loss)
+        if is_wanted and progress.step and state.step % self._interval == 0:
+            history = state.hook_state.get("val_history", ())  # early stopping keeps its own pace
+            return self.validate(state, loss).storing(val_history=history)
         return state
 
     def next_due(self, state: TrainState) -> int:
-        return next_multiple(self.optimizer.steps_per_batch, state)
+        return next_multiple(self._interval, state)
+
+    @property
+    def _interval(self) -> int:
+        steps = self.optimizer.steps_per_batch
+        return max(1, steps // MORE_OFTEN) if self.validate.guards_a_field else steps
 
 
 def is_validated(state: TrainState) -> bool:
