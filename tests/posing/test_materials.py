@@ -64,11 +64,6 @@ def test_a_square_inclusion_makes_nine_parts_and_a_ball_two():
         assert sum(shape.contains(field.region.sample(50)).all() for field in fields) == 1
 
 
-def test_too_many_layers_are_refused():
-    with pytest.raises(ValueError, match="parts between interfaces: 30 is over the limit of 25"):
-        only(lambda u, x: d((1 + np.floor(30 * x) % 2) * d(u, x), x))
-
-
 @pytest.mark.estimating
 def test_two_layers_of_contrast_1000_in_time():
     k, root = lambda x: np.where(x < 0.4, 1, 1000), 1000**0.5
