@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate
 from math import prod
 from typing import Any, NamedTuple
@@ -35,6 +35,9 @@ class Grid:
     def axes_of(self, field: str) -> list[Axis]:
         return [self.axes[name] for name in self.inputs[field]]
 
+    def columns_of(self, field: str) -> list[str]:
+        return [name.split()[0] for name in self.inputs[field]]
+
     @cached_property
     def along(self) -> dict[str, dict[str, Axis]]:
         """The axes of each column. There are several if fields live on different ranges of it."""
@@ -45,7 +48,7 @@ class Grid:
 
     def reaches(self, field: str) -> list[float]:
         """The whole range of each of its inputs, whatever part of that the field lives on."""
-        along = (self.along[name.split()[0]].values() for name in self.inputs[field])
+        along = (self.along[name].values() for name in self.columns_of(field))
         return [float(np.ptp([axis.edges[[0, -1]] for axis in axes])) for axes in along]
 
     @cached_property
@@ -62,8 +65,12 @@ class Grid:
         self, field: str, places: Sequence[np.ndarray], orders: Iterable[Orders]
     ) -> tuple[np.ndarray, dict[Orders, np.ndarray]]:
         """The columns that reach each place, (N, W), and each derivative of their functions."""
-        axes, orders = self.axes_of(field), list(orders)
-        numbers, tables = zip(*map(_derivatives, axes, places, np.max(orders, axis=0)), strict=True)
+        axes, orders, keys = (
+            self.axes_of(field),
+            list(orders),
+            [x.astype(float).tobytes() for x in places],
+        )
+        numbers, tables = zip(*map(_derivatives, axes, keys, np.max(orders, axis=0)), strict=True)
         factors = lambda each: [table[k] for table, k in zip(tables, each, strict=True)]
         values = {each: self.sizes[field] * products(factors(each)) for each in orders}
         return self.spans[field].start + positions(axes, numbers), values
@@ -145,6 +152,21 @@ class Correction(NamedTuple):
     coefficients: np.ndarray
     unknowns: np.ndarray
 
+    @staticmethod
+    def of(grid: Grid, first: str, arrays: Mapping[str, np.ndarray]) -> "Correction":
+        """The inverse of `by_field`, with no unknowns."""
+        flat = [np.moveaxis(arrays[f], 0, names.index(first)) for f, names in grid.inputs.items()]
+        return Correction(grid, np.concatenate(flat, axis=None), np.zeros(0))
+
+    def by_field(self, first: str) -> dict[str, np.ndarray]:
+        """Each field's coefficients, with an axis for each input, and the one named in front."""
+        arrays = {}
+        for field, names in self.grid.inputs.items():
+            shape = [axis.size for axis in self.grid.axes_of(field)]
+            own = self.coefficients[self.grid.spans[field]].reshape(shape)
+            arrays[field] = np.moveaxis(own, names.index(first), 0)
+        return arrays
+
     def derivatives(
         self, field: str, places: Sequence[np.ndarray], orders: Iterable[Orders]
     ) -> dict[Orders, np.ndarray]:
@@ -184,10 +206,11 @@ def _equidistributed(axis: Axis, counts: np.ndarray) -> Axis:
     return replace(axis, edges=np.interp(evenly, total, fine))
 
 
+@lru_cache(maxsize=256)  # successive steps ask for the same places
 @as_written()
-def _derivatives(axis: Axis, x: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray]:
+def _derivatives(axis: Axis, places: bytes, order: int) -> tuple[np.ndarray, np.ndarray]:
     """The B-splines that reach each x, and their derivatives: (order + 1, N, W)."""
-    distinct, where = np.unique(x, return_inverse=True)  # points on a grid share their coordinates
+    distinct, where = np.unique(np.frombuffer(places), return_inverse=True)  # a grid repeats them
     distinct, knots, numbers = axis.locate(distinct)
     pieces = [_compiled(order)(distinct[rows], knots[rows]) for _, rows in chunks(len(knots), 256)]
     return numbers[where], np.concatenate(pieces, axis=1)[:, where]

@@ -50,20 +50,33 @@ class Budget(NamedTuple):
     seconds: float  # which decide how much work is planned
     left: Callable[[], float]  # the seconds until it must stop, however much of that is done
     backend: Backend  # on which J is factored
+    enough: float = 0.0  # an error that need not be lowered
+    max_bytes: float = MAX_BYTES
+
+    @property
+    def operations(self) -> float:
+        return self.seconds * OPERATIONS_A_SECOND
+
+
+def cost(step: Step) -> tuple[float, float]:
+    """In operations and in bytes."""
+    entries, fronts = sum(block.values.size for block in step.blocks), step.fronts
+    return (
+        fronts.operations + OPERATIONS_AN_ENTRY * entries,
+        fronts.bytes + BYTES_AN_ENTRY * entries,
+    )
 
 
 def rounds(system: System, budget: Budget) -> Iterator[Round]:
-    about, grid, allowed = system.none, system.grid, budget.seconds * OPERATIONS_A_SECOND
+    about, grid, allowed = system.none, system.grid, budget.operations
     leasts: list[float] = []  # for `Freedom`
     pace, was_determined = 0.0, False  # the pace is in seconds for a unit of work
     for _ in range(MAX_ROUNDS):
         left = budget.left()
         parts = system.linearise(system.training_points(grid), about, grid)
         step = Step(parts, about, grid, system.posed.unknowns)
-        entries = sum(block.values.size for block in step.blocks)
-        work = step.fronts.operations + OPERATIONS_AN_ENTRY * entries
-        is_too_large = step.fronts.bytes + BYTES_AN_ENTRY * entries > MAX_BYTES
-        if is_too_large or work > 1.3 * allowed or pace * work > left:
+        work, memory = cost(step)
+        if memory > budget.max_bytes or work > 1.3 * allowed or pace * work > left:
             return
 
         step.solve(budget.backend)
@@ -81,11 +94,16 @@ def rounds(system: System, budget: Budget) -> Iterator[Round]:
         about, allowed = iterate.correction if iterate.length else about, allowed - work
         was_determined |= not free
         pace = (left - budget.left()) / work if work > 1e9 else 0.0  # a small round is all overhead
-        if (room := min(allowed / work, MAX_BYTES / (BYTES_AN_ENTRY * entries))) < 1:
+        time_left = budget.left() / (pace * work or 1e-300)
+        # The memory grows as about the square root of the work.
+        if (
+            room := min(allowed / work, 0.7 * time_left, (0.9 * budget.max_bytes / memory) ** 1.5)
+        ) < 1:
             return
         # While the nonlinear terms are what is left, the same patches will do.
         if not iterate.length or predicted > 0.1 * iterate.reduction or room < 2:
-            growth = GROWTH if room > 2 * GROWTH else room
+            # A round is of use only if a finer one can follow, to back it.
+            growth = min(GROWTH, room / 3.5) if room > 7 else room
             grid = grid.refined(needs(step, checks, freedom.suspect), growth)
             leasts.append(freedom.least)
             if grid is step.grid and not iterate.length:

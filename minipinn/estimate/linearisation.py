@@ -102,12 +102,18 @@ class Linearised:
         self._places, self._values = Program(inputs, places), Program(inputs, outputs)
         self._linear = Program(inputs, [*outputs, *gradients, *by_unknown])
 
-    def order_of(self, field: str) -> int:
-        """That of its highest derivative."""
-        own = [
-            orders for (name, *_), nodes in self.sites.items() if name == field for orders in nodes
-        ]
-        return max(map(sum, own), default=0)
+    def order_of(self, field: str, axis: int | None = None) -> int:
+        """That of its highest derivative, in all its inputs together or along one."""
+        own = [each for (name, *_), nodes in self.sites.items() if name == field for each in nodes]
+        return max((sum(each) if axis is None else each[axis] for each in own), default=0)
+
+    def is_local(self, name: str, points: Columns, about: Correction) -> bool:
+        """Whether each point reads the fields only at its own value of this coordinate."""
+        _, inputs, places = next(self._chunks(points, about))
+        own = inputs[list(self.columns).index(name)]
+        pairs = zip(self.sites, places, strict=True)
+        read = [zs[about.grid.columns_of(field).index(name)] for (field, *_), zs in pairs]
+        return all(np.all(z.reshape(-1, self.rows) == own) for z in read)
 
     def values(self, points: Columns, about: Correction) -> np.ndarray:
         """Each component at each point, of shape (components, N)."""

@@ -20,6 +20,11 @@ class Collocation:
         self.names = list(by_axis(pick(region.sample(1), region.coordinates)))
         self.ranges = by_axis({name: np.array(ends) for name, ends in region.bounds.items()})
         own = region.coordinates.items() <= domain.coordinates.items()
+        # A face of a solid takes a grid too, with its fixed coordinate and its normal.
+        self.fixed: Columns = {}
+        if 1 < region.dimension < len(self.names) and len(self.names) == len(region.coordinates):
+            self.fixed = {n: x[0] for n, x in self.candidates.items() if not np.ptp(x)}
+            self.names = [name for name in self.candidates if name not in self.fixed]
         self.takes_a_grid = own and region.dimension == len(self.names) and not region._is_supplied
 
     @cached_property
@@ -39,7 +44,10 @@ class Collocation:
             shares = rng.random((len(fences) - 1, 1)) if rng else SHARES
             lines.append((fences[:-1, None] + np.diff(fences)[:, None] * shares).ravel())
         table = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))
-        points = split(table, self.region.coordinates)
+        points = split(
+            table, {n: s for n, s in self.region.coordinates.items() if n not in self.fixed}
+        )
+        points |= {name: np.full(len(table), x) for name, x in self.fixed.items()}
         is_inside = self.region.contains(points)
         if is_inside.all():
             return points, False

@@ -22,6 +22,7 @@ class Equation(NamedTuple):
     has_weight: bool  # if not, it is only being watched
     is_measured: bool
     noise: Callable[[Columns], list[Any]]  # each component's standard deviation, or None
+    with_more_nodes: Expression | None  # the same residuals, if they hold an integral
 
 
 class Posed(NamedTuple):
@@ -29,6 +30,7 @@ class Posed(NamedTuple):
     equations: dict[str, Equation]
     inputs: dict[str, list[str]]  # of each field: coordinates or definitions
     extents: dict[str, dict[str, Extent]]  # of each field, the range of each coordinate
+    parts: dict[str, Region]  # of each field, where its own equations hold
     sizes: dict[str, float]  # of each field, typically
     unknowns: np.ndarray  # as trained, end to end
     names: dict[str, set[str]]  # whose errors are wanted, each with the fields that it uses

@@ -33,12 +33,13 @@ class Step:
     """It solves for the whole correction and not for a change, so the patches may be new ones."""
 
     def __init__(
-        self, parts: Sequence[Component], about: Correction, grid: Grid, unknowns: np.ndarray
-    ) -> None:
+        self, parts: Sequence[Component], about: Correction, grid: Grid, unknowns: np.ndarray,
+        robust: bool = True,
+    ) -> None:  # fmt: skip
         self.parts, self.about, self.grid = parts, about, grid
         self.scales = scales_of_unknowns(parts, unknowns + about.unknowns)
         has_corners = len(grid.along) > 1
-        self.weights, self.noise_level = row_weights(parts, self.scales, robust=has_corners)
+        self.weights, self.noise_level = row_weights(parts, self.scales, robust and has_corners)
         self.blocks = [
             SparseRows(part.rows.jacobian.columns, weighted(w, part.rows.jacobian.values))
             for part, w in zip(parts, self.weights, strict=True)

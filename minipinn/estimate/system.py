@@ -1,6 +1,6 @@
 """All the conditions of a problem, linearised together on their collocation points."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -50,9 +50,9 @@ class System:
         }
         self.scans = {name: self._scan(name) for name in equations}
 
-    def training_points(self, grid: Grid) -> Points:
+    def training_points(self, grid: Grid, names: Iterable[str] = ()) -> Points:
         """Where an edge cuts through patches, the equation is also imposed on that edge."""
-        drawn = {name: each.points(grid) for name, each in self.collocations.items()}
+        drawn = {name: self.collocations[name].points(grid) for name in names or self.collocations}
         found = {}
         for name, (points, is_cut) in drawn.items():
             region = self.collocations[name].region
@@ -101,13 +101,32 @@ class System:
             )
         return largest[False], largest[True]
 
+    def quadrature_errors(self, about: Correction) -> dict[str, float]:
+        """By name, the relative change that would make up for still more nodes in the integrals."""
+        changes = [0.0]
+        for name, each in self.equations.items():
+            if each.with_more_nodes:
+                points = each.region.sample(min(each.region.size or 256, 256))
+                finer = Linearised(self.posed, each.with_more_nodes, each.region).values(
+                    points, about
+                )
+                pairs = zip(
+                    self.conditions[name].linearise(points, about, self.grid), finer, strict=True
+                )
+                changes += [rms(r - a.residual) / (rms(a.smooth_size) or np.inf) for a, r in pairs]
+        names = self.linearised_values(about, self.grid).items() if any(changes) else []
+        shares = {n: np.nanmean(r.smooth_size) / np.nanmean(r.residual**2) ** 0.5 for n, r in names}
+        return {name: float(np.nanmax(changes) * share) for name, share in shares.items()}
+
     def values(self, about: Correction) -> dict[str, np.ndarray]:
         """Of each name whose error is wanted. A vector's components lie end to end."""
         return {name: f.values(points, about).ravel() for name, (f, points) in self.names.items()}
 
-    def linearised_values(self, about: Correction, grid: Grid) -> dict[str, Rows]:
+    def linearised_values(
+        self, about: Correction, grid: Grid, moved: Callable[[Columns], Columns] = dict
+    ) -> dict[str, Rows]:
         return {
-            n: _one_below_another(f.linearise(points, about, grid))
+            n: _one_below_another(f.linearise(moved(points), about, grid))
             for n, (f, points) in self.names.items()
         }
 

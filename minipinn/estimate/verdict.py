@@ -1,5 +1,6 @@
 """Which correction to keep, and what can honestly be said of the solution's error."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ GOOD, MET = 1e-3, 1e-4  # an error, and a relative residual
 LOWERED = 0.03  # the residual of the reference, over that of the trained solution
 WORSE_FIT, GOOD_FIT = 3, 1e-3  # a misfit, over the trained solution's; and over the data's size
 
+Method = Callable[[System, Budget], Iterator[Round]]
+
 
 class Verdict(NamedTuple):
     kept: Correction | None  # to be added to the trained solution
@@ -23,7 +26,7 @@ class Verdict(NamedTuple):
     errors: dict[str, float]  # of the solution that is returned
     trained_errors: dict[str, float]
     is_backed: bool  # if not, the errors may be larger
-    is_good: bool  # whether they are small, and the reference meets all the equations
+    is_consistent: bool  # whether the reference meets all the equations, so that none clash
     uncertainty: np.ndarray  # of the unknowns
     values: dict[str, np.ndarray]  # of the solution that is returned, at the system's points
     zeros: list[str]  # the names that are rightly zero, whose errors are absolute
@@ -38,9 +41,12 @@ class Verdict(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def judge(system: System, correct: bool, budget: Budget) -> Verdict:
+def judge(
+    system: System, correct: bool, budget: Budget, method: Method = rounds, alone: bool = False
+) -> Verdict:
+    """`alone` says that there is no trained solution to fall back on, but only a constant."""
     correct &= system.is_continuous  # between the rows of a table, nothing would check it
-    run = _iterate(system, correct, budget)
+    run = _iterate(system, correct, budget, method, alone)
     trained, reference, last = run.trained, run.reference, run.last
     best, kept, spoils_fit = run.best_backed(), trained, False
     is_backed = bool(best) and last.is_settled
@@ -55,25 +61,34 @@ def judge(system: System, correct: bool, budget: Budget) -> Verdict:
 
     # An iterate may have strayed further from the reference than the trained solution is.
     is_backed &= bool(best and run.largest(kept) >= MUCH_LESS * run.largest(best))
+    may_fall_back = correct and alone and len(run.taken) > 2
+    if may_fall_back and kept is trained:
+        kept, is_backed = run.taken[-2], False
     errors, shift = run.errors(kept), reference.correction.unknowns - kept.correction.unknowns
+    if may_fall_back and run.largest(kept) > GOOD and reference.reduction < LOWERED:
+        # Only the last patches resolve the solution. Its error has fallen about as its residual.
+        errors = {n: e * reference.reduction for n, e in run.errors(run.taken[-2]).items()}
+        kept, is_backed = reference, False
+    # The reference meets the integrals only as its own quadrature has them.
+    for name, unseen in system.quadrature_errors(reference.correction).items():
+        errors[name] = float(np.hypot(errors[name], unseen * (name not in run.zeros)))
     if last.is_endless or reference is trained:
         errors, reference = dict.fromkeys(errors, np.nan), trained
         shift = last.iterate.correction.unknowns
     has_error_bars = best or (last.is_endless and last.iterate.reduction < RESOLVED)
-    is_small = is_backed and all(error < GOOD for error in errors.values())
     # Conditions that clash leave a residual that no correction lowers.
-    is_met = lambda: (
-        system.misfits(reference.correction)[0]
-        < max(MET, LOWERED * system.misfits(trained.correction)[0])
-    )
+    as_trained = system.misfits(trained.correction)[0]
+    is_consistent = system.misfits(reference.correction)[0] < max(MET, LOWERED * as_trained)
     is_mostly_noise = run.largest(kept, noise=False) < 0.7 * run.largest(kept)
     return Verdict(
         kept=None if kept is trained else kept.correction,
-        reference=None if reference is trained else reference.correction,
+        reference=None
+        if reference is trained or (alone and reference is kept)
+        else reference.correction,
         errors=errors,
         trained_errors=run.errors(trained),
         is_backed=is_backed,
-        is_good=is_small and is_met(),
+        is_consistent=is_consistent and reference is not trained,
         uncertainty=np.hypot(last.standard_errors, shift if has_error_bars else np.nan),
         values=kept.values,
         zeros=run.zeros,
@@ -83,10 +98,12 @@ def judge(system: System, correct: bool, budget: Budget) -> Verdict:
     )
 
 
-def _iterate(system: System, correct: bool, budget: Budget) -> Convergence:
+def _iterate(
+    system: System, correct: bool, budget: Budget, method: Method, alone: bool
+) -> Convergence:
     """Take steps until there is nothing more to learn from them."""
     taken, run = [Iterate(system.none, system.values(system.none), 1.0, 1.0)], None
-    for last in rounds(system, budget):
+    for last in method(system, budget):
         if run and last.free and not system.is_continuous:
             break  # the patches have become finer than the table
         taken = [*taken, last.iterate] if last.iterate.length else taken
@@ -95,7 +112,8 @@ def _iterate(system: System, correct: bool, budget: Budget) -> Convergence:
             break  # the fields have no estimate, and any unknowns have their error bars
         if last.is_settled and (best := run.best_backed()):
             can_gain = reduction <= STALLED and best is not last.iterate
-            if not (correct and can_gain and run.largest(best) >= ROUNDING):
+            can_gain |= bool(alone and run.largest(best) > GOOD)  # they are still far too coarse
+            if not (correct and can_gain and run.largest(best) >= max(ROUNDING, budget.enough)):
                 break
     if run is None:
         raise NoEstimate("even the coarsest patches would take too long; allow more max_seconds")

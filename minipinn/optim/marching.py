@@ -5,19 +5,20 @@ from math import inf
 from typing import TypeVar
 
 Result = TypeVar("Result")
-GROWTH = 1.5  # of a window's width, after one that succeeded
-SHORTEST = 1e-6  # of the whole interval
+SHORTEST = 1e-12  # of the whole interval
 
 
 def march(
     solve: Callable[[float, float, Result | None], Result | None],
     times: Sequence[float],
     width: float = inf,
+    growth: Callable[[Result], float] = lambda result: 1.5,
 ) -> Iterator[Result]:
     """The result of `solve(start, end, earlier)` for each window, from the first time to the last.
 
     Each of the `times` ends a window, and the first is at most `width` long. One for which `solve`
-    returns None is tried again at half its width. If no width will do, the march ends early.
+    returns None is tried again at half its width. If no width will do, the march ends early. After
+    a success, the width is multiplied by `growth(result)`.
 
     >>> short_only = lambda start, end, earlier: end if end - start < 3 else None
     >>> list(march(short_only, [0, 1, 5]))
@@ -26,9 +27,9 @@ def march(
     start, earlier = times[0], None
     for goal in times[1:]:
         while start != goal and width > SHORTEST * (times[-1] - times[0]):
-            end = goal if goal - start <= width else start + width
+            end = goal if goal - start <= width else min(start + width, (start + goal) / 2)
             if (result := solve(start, end, earlier)) is None:
                 width = (end - start) / 2
             else:
                 yield result
-                start, earlier, width = end, result, GROWTH * width
+                start, earlier, width = end, result, growth(result) * max(end - start, width / 2)

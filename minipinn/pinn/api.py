@@ -7,6 +7,7 @@ same loss on other points, which never train. The parameters that did best there
 If an attempt stalls while a residual is still large, or its scales prove far out, the strategy
 (auto/strategy.py) offers another from new parameters, up to four in all. A stop by the user or by
 the clock ends the run. Last of all, the error is estimated, and by default corrected (estimate/).
+That is also tried now and then on the way, to stop early or to change the method (auto/methods.py).
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +19,7 @@ from minipinn.backend import memory_errors_explained
 from minipinn.backend.threads import threads_for
 from minipinn.files import PathLike, locked
 from minipinn.optim.base import Optimizer, Status
-from minipinn.pinn.assess.error import with_estimate
+from minipinn.pinn.auto.methods import Tolerance
 from minipinn.pinn.auto.strategy import GiveUp, Strategy
 from minipinn.pinn.hooks import sampling, stopping, validation, weighting
 from minipinn.pinn.hooks.history import History
@@ -49,6 +50,8 @@ def solve(
     keep: str = "best",
     estimate: bool = True,
     correct: bool | None = None,
+    tolerance: float | None = None,
+    windows: bool | None = None,
     start: Solution | None = None,
     checkpoint: PathLike | None = None,
     callback: Callable[[Progress], Any] | None = None,
@@ -79,6 +82,9 @@ def solve(
     keep         the parameters that did "best" on the validation points, or the "last"
     estimate     whether to end by estimating the error, in about a fifth of `max_seconds` or 5 s
     correct      whether to subtract that error; by default, unless `net` or `optimizer` is given
+    tolerance    stop once the estimated error is below this; by default 1e-7 if the answer is to
+                 be corrected and has no measurements. With 0, training runs its course
+    windows      whether to solve on patches in time windows; by default, if the error calls for it
     start        an earlier solution, whose parameters to start from
     checkpoint   a file to save to as training goes, and to resume from if it exists
     callback     called after each step with a `Progress`; it may return True to stop
@@ -100,7 +106,7 @@ def solve(
     """
     options = Options(
         problem, net, optimizer, points, redraw, weighting, derivatives, scale, auto, keep, start,
-        callback, hooks, dtype, device, max_seconds, estimate, correct,
+        callback, hooks, dtype, device, max_seconds, estimate, correct, tolerance, windows,
     )  # fmt: skip
     with threads_for(options.model.size), locked(checkpoint), closing(Bar(progress)) as bar:
         solver = Solver(Strategy(options), seed, checkpoint, bar)
@@ -121,6 +127,7 @@ class Solver:
         self.state, rows = saved or (strategy.first_state(seed, self.validate), None)
         self.history = self.checkpoint.history = History(self.state, strategy.unscaled, rows)
         self.watch = Watch(self.options, self.history, bar, self.solution, self.state.step)
+        self.tolerance = Tolerance(strategy, self.solution, self.validate.points)
         if self.options.model.problem.definitions:  # so that a faulty one costs no training
             strategy.evaluator.graph(self.state.scales)
 
@@ -146,6 +153,8 @@ class Solver:
         if auto:  # the strategy would rather make another attempt now
             hooks.append(GiveUp(self.strategy, optimizer, validate))
         hooks.append(stopping.TimeLimit(deadline, options.max_seconds))
+        if options.tolerance or options.windows:  # the estimated error is small enough
+            hooks.append(self.tolerance.until(deadline))
 
         # Prepare the batch: first the collocation points, and then the weights.
         doublings = self.strategy.max_doublings
@@ -173,7 +182,9 @@ class Solver:
         """After a stop: the next optimiser if there is one; else another attempt; else the end."""
         assert state.stop
         stage, status = state.stage + 1, state.stop.status
-        if status in RAN_ITS_COURSE and stage < len(self.options.optimizers):
+        if self.tolerance.is_final:
+            self.state = state
+        elif status in RAN_ITS_COURSE and stage < len(self.options.optimizers):
             opt_state = self.options.optimizers[stage].init(state.theta)
             self.state = state._replace(stage=stage, opt_state=opt_state, stop=None)
         else:  # the strategy offers none after a stop by the user, a user's hook or the clock
@@ -192,10 +203,8 @@ class Solver:
         """The solution with its estimated error, which also goes into the checkpoint."""
         state = self.history.close(self.state, self.strategy.evaluator.loss)
         self.watch.show_last(state)
-        solution, held_out = self.solution(state), self.validate.points
-        points = [state.batch.points or held_out, held_out]
         try:
-            solution = with_estimate(solution, self.options, self.strategy.evaluator, points)
+            solution = self.tolerance.final(self.solution(state), state)
         except KeyboardInterrupt:  # the training is not lost
             solution = self.solution(state.stopped("interrupted by Ctrl-C", Status.INTERRUPTED))
         self.checkpoint.save(solution)

@@ -29,6 +29,7 @@ from minipinn.posing import Problem
 from minipinn.regions.placement import warn_if_unresolved
 
 MAX_DENSE_PARAMETERS = 5000  # beyond this, SSBroyden's matrix costs more than it gains
+TOLERANCE = 1e-7  # by default, on the estimated relative error
 
 
 class Options:
@@ -39,7 +40,7 @@ class Options:
         redraw: Redraw | None, weighting: Any, derivatives: str, scale: bool | str, auto: bool,
         keep: str, start: Solution | None, callback: Callable[..., Any] | None,
         hooks: Sequence[Hook], dtype: Any, device: str, max_seconds: float | None,
-        estimate: bool, correct: bool | None,
+        estimate: bool, correct: bool | None, tolerance: float | None, windows: bool | None,
     ) -> None:  # fmt: skip
         self.started = monotonic()
         if not isinstance(problem, Problem):
@@ -54,7 +55,10 @@ class Options:
         require_kind("redraw", redraw or None, Redraw, "Redraw(every=250)")
         require_kind("start", start, Solution, "an earlier solution, or load(path)")
         require_kind("callback", callback, Callable, "a function of one argument")
-        for name, flag in {"auto": auto, "estimate": estimate, "correct": correct}.items():
+        if tolerance is not None:
+            require_positive("tolerance", tolerance, or_zero=True)
+        flags = {"auto": auto, "estimate": estimate, "correct": correct, "windows": windows}
+        for name, flag in flags.items():
             require_kind(name, flag, bool | np.bool_, "True or False")
         for hook in as_list(hooks):
             require_kind("each hook", hook, Callable, "a function of the state and the loss")
@@ -70,10 +74,21 @@ class Options:
         self.max_seconds = np.inf if max_seconds is None else max_seconds
         self.net = start._net if start and net is None else net
         self.model = Model.of(problem, self.net, dtype)
-        self.correct = (self.net is None and optimizer is None) if correct is None else correct
+        is_unnamed = self.net is None and optimizer is None
+        self.correct = bool(windows or is_unnamed) if correct is None else correct
         self.why_no_estimate = (
-            _why_no_estimate(problem) if estimate or correct else "estimate=False"
+            _why_no_estimate(problem) if estimate or correct or windows else "estimate=False"
         )
+        if (tolerance or windows) and self.why_no_estimate:
+            raise ValueError(f"tolerance and windows need an estimate, but {self.why_no_estimate}")
+        if windows and not self.correct:
+            raise ValueError("windows=True solves on patches, which correct=False forbids")
+        # Noise would decide the error, and a false minimum could pass for noise.
+        has_data = any(term.is_measured for term in problem._terms.values())
+        is_sought = windows or (auto and self.correct and not (has_data or self.why_no_estimate))
+        usual = max(TOLERANCE, 100 * float(np.finfo(self.model.dtype).eps)) if is_sought else 0.0
+        self.tolerance = usual if tolerance is None else tolerance
+        self.must_reach, self.windows = bool(tolerance), windows
         self.estimate_seconds = min(self.max_seconds / 5, 30) if self.max_seconds < np.inf else 5
         self.end = self.started + self.max_seconds  # `deadline` is that of the training alone
         self.deadline = self.end - (0 if self.why_no_estimate else self.estimate_seconds)

@@ -1,24 +1,18 @@
 """Finding the interfaces in an equation: the places at which its trace switches, and so jumps."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from minipinn.engine import d
-from minipinn.engine import primitives as p
-from minipinn.engine.graph import INPUT, Node, as_node, toposort
+from minipinn.engine.graph import Node, toposort
+from minipinn.posing.levels import is_close, levels_of, switches_of
 from minipinn.posing.statement import Probe, Statement
 from minipinn.regions import Region
 from minipinn.regions.columns import Columns, keywords, pick
 from minipinn.regions.partition import Level, Partition
-from minipinn.regions.predicates import Predicate
-from minipinn.regions.roots import places_of_change
-from minipinn.screening.discontinuities import switches
 
-MAX_PLANES = 64  # of one switch; with more, it is looking up a table
 NARROW = 0.02  # of a region, which its collocation points may well miss
-SAME_PLACE = 1e-12  # of a coordinate's size
 
 
 def interfaces_of(stated: Statement, name: str) -> tuple[list[Level], list[Level]]:
@@ -33,7 +27,9 @@ def interfaces_of(stated: Statement, name: str) -> tuple[list[Level], list[Level
     planes = [next(iter(place.items())) for _, place in scope.deltas if len(place) == 1]
     needed, sources = [Level.at(*plane) for plane in planes if _is_inside(region, *plane)], []
     outputs = [y for y in residuals + [y for y, _ in operands] if y.ndim]
-    if not (levels := list(_candidates(probe, region, outputs))):
+    inputs = {name: probe.inputs[name] for name in region.bounds}
+    found = [s for s in switches_of(outputs, inputs) if len(s) == 1]  # not those under an integral
+    if not (levels := list(levels_of(found, inputs, region))):
         return needed, []
     values, sample = probe.compiled(outputs), _between_planes(region, levels)
     for level in levels:
@@ -62,33 +58,6 @@ def distinct(levels: list[Level], domain: Region) -> list[Level]:
         if not any(_is_same(level, other, domain) for other in kept):
             kept.append(level)
     return sorted(kept, key=lambda level: level.plane or ("", 0))
-
-
-def _candidates(probe: Probe, region: Region, outputs: list[Node]) -> Iterator[Level]:
-    """A level for each switch that depends on the coordinates alone."""
-    inputs = {name: probe.inputs[name] for name in region.bounds}
-    found = (switch for y in outputs for x in inputs.values() for switch in switches(y, x))
-    for switch in dict.fromkeys(found):
-        leaves = {node for node in toposort([switch]) if node.op is INPUT}
-        own = {name: x for name, x in inputs.items() if x in leaves}
-        is_test = switch.dtype == bool
-        level = p.subtract.node(*switch.args) if is_test else switch.args[0]
-        if len(own) < len(leaves) or len(switch) > 1:  # it is learnt, or under an integral
-            continue
-        if [x.ndim for x in own.values()] == [1]:
-            yield from _planes(own, switch, level, region)
-        elif switch.ndim == 1 and (is_test or switch.op is p.sign):
-            yield Level(own, level)
-
-
-def _planes(inputs: dict[str, Node], switch: Node, level: Node, region: Region) -> list[Level]:
-    """One at each place where a switch of one coordinate changes."""
-    (name,), both = inputs, as_node(np.stack([1.0 * switch, level + 0 * switch], axis=1))
-    state_and_level = Predicate(inputs, both)
-    grid = region._extents[name].from_unit(np.linspace(-1, 1, 1025))
-    places = places_of_change(lambda x: state_and_level(**{name: x}).swapaxes(0, 1), grid)
-    inner = [c for c in places if not any(is_close(c, end, region, name) for end in grid[[0, -1]])]
-    return [Level.at(name, float(c)) for c in inner] if len(inner) <= MAX_PLANES else []
 
 
 def _between_planes(region: Region, levels: list[Level]) -> Columns:
@@ -130,10 +99,6 @@ def _is_inside(region: Region, name: str, place: Any) -> bool:
 
 def _places(levels: list[Level], name: str) -> Any:
     return np.unique([level.plane[1] for level in levels if level.plane and level.plane[0] == name])
-
-
-def is_close(a: Any, b: Any, region: Region, name: str) -> bool:
-    return bool(abs(a - b) < SAME_PLACE * (abs(a) + region.scales[name][1]))
 
 
 def _is_same(a: Level, b: Level, domain: Region) -> bool:

@@ -18,7 +18,7 @@ from minipinn.engine import d, sweeps
 from minipinn.engine import primitives as p
 from minipinn.engine.graph import Node, placeholder, toposort
 from minipinn.engine.tree import tree_leaves, tree_unflatten
-from minipinn.posing.interfaces import is_close
+from minipinn.posing.levels import is_close
 from minipinn.posing.scope import Formulas, Scope
 from minipinn.posing.terms import Condition
 from minipinn.regions.partition import Interface

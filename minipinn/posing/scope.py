@@ -43,6 +43,7 @@ class Scope:
         self.moved: list[tuple[Node, Node]] = []  # each result of `at`, and the coordinate it moved
         self.derivatives: list[tuple[Node, Node, int]] = []  # the arguments of each `d`
         self.deltas: list[tuple[Node, dict[str, Any]]] = []  # each result of `delta`, and its place
+        self.has_integral = False
         self.gain: Node | None = None  # in a trial trace, for `amplified_outside`
         first = next(iter(columns.values()))
         self.count, self.dtype = len(first), first.dtype
@@ -88,6 +89,7 @@ class Scope:
             scope.gain = self.gain
             yield scope
         self.moved += scope.moved
+        self.has_integral |= scope.has_integral
 
     def live_derivatives(self, outputs: Sequence[Any]) -> list[tuple[Node, Node, int]]:
         """The arguments of each `d` on which the outputs rest, directly or through another `d`."""

@@ -71,6 +71,11 @@ class Statement(NamedTuple):
                     count += len(term.residuals(name, scope))
         return count
 
+    def has_integral(self, name: str) -> bool:
+        with Probe(self, self.terms[name].region).scope() as scope:
+            self.terms[name].residuals(name, scope)
+        return scope.has_integral
+
     def uses(self, names: Any) -> set[str]:
         """The scalar fields on which these names depend."""
         reached = self.names.reached(names)

@@ -34,6 +34,12 @@ class Level:
         }
         self.key = self._value._identity()
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Level) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
     @staticmethod
     def at(name: str, place: float) -> "Level":
         x = placeholder((1,), float)
@@ -186,11 +192,10 @@ class Part(Region):
 
     def __init__(self, partition: Partition, whole: Region, sides: Sides, known: Columns) -> None:
         self._partition, self._own_sides, extents = partition, sides, dict(whole._extents)
+        curved = [partition.levels[k] for k, _ in sides if not partition.levels[k].plane]
         for name in whole.bounds.keys() & known.keys():
             low, high = known[name].min(axis=0), known[name].max(axis=0)
-            if not extents[name].infinite and any(
-                name in partition.levels[k].inputs for k, _ in sides
-            ):
+            if not extents[name].infinite and any(name in level.inputs for level in curved):
                 extents[name] = extents[name].within(
                     1.05 * low - 0.05 * high, 1.05 * high - 0.05 * low
                 )

@@ -45,6 +45,12 @@ class Predicate:
     def _identity(self) -> str:
         return graph_fingerprint([self.verdict], self.inputs)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Predicate) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
     def to_data(self) -> dict[str, Any]:
         entries, place = export_nodes([self.verdict, *self.inputs.values()])
         inputs = {name: place[node] for name, node in self.inputs.items()}

@@ -143,7 +143,7 @@ def switches(u: Node, x: Node, kinks: bool = False) -> list[Node]:
                 found.append(p.equal.node(node.args[0], node))
             elif is_switch(node) or (kinks and is_kink):
                 found.append(node)
-    return [node for node in found if len(x) in node.shape[:1] + node.shape[-1:]]
+    return [node for node in found if len(x) in (1, *node.shape[:1], *node.shape[-1:])]
 
 
 def _jumps_at(switch: Node, value: Compiled, sample: Sample, fixed: Fixed) -> Iterator[Sample]:

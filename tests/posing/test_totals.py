@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose
 
 import minipinn as mp
 from minipinn import d
+from minipinn.arguments import call_by_name
 from minipinn.regions import describe, from_description
 from tests.pinn.small import LINE, ROD, brief, only
-from tests.posing.test_materials import SQUARE
+from tests.posing.test_materials import SQUARE, corrected
 
 DISC, PI = mp.Ball(0.5, x=0, y=0), np.pi
 PLATE, QUARTER = SQUARE - DISC, DISC & mp.Box(x=(0, 1), y=(0, 1))
@@ -126,3 +127,39 @@ def test_a_condition_with_a_fields_name_is_not_taken_for_the_field():
     problem = mp.Problem(LINE, conditions={"u": mp.Condition(LINE, lambda u: u - 100)})
     solution = mp.solve(problem, progress=False, **brief(1))
     assert solution.error({"x": [0.5], "u": solution.predict(x=[0.5])["u"]})["u"] == 0
+
+
+LAYERS = lambda x: np.select([x < 0.3, x < 0.34], [1, 100], 2)  # whose integral up to 1 is 5.62
+JUMPING = {
+    "layers": lambda x: mp.integral(LAYERS(x), LINE) - 5.62,
+    "backwards": lambda: mp.integral(LAYERS, 1, 0) + 5.62,
+    "a pulse": lambda: mp.integral(lambda s: 1e6 * (abs(s - 0.4) < 1e-6), 0, 1) - 2,
+    "to infinity": lambda: mp.integral(lambda s: (s > 0.7) / s**2, 0.1, np.inf) - 1 / 0.7,
+    "so far": lambda x: (
+        mp.integral(LAYERS, 0.32, x) - np.interp(x, [0, 0.3, 0.34, 1], [-2.3, -2, 2, 3.32])
+    ),
+    "across the lines": lambda y: mp.integral(LAYERS(y), SQUARE) - 2 * 6.62,
+    "an edge": lambda y: mp.integral(LAYERS(y), SQUARE.face(x=1)) - 6.62,
+    "an inclusion": lambda x, y: mp.integral(1.0 * (np.hypot(x - 0.3, y) < 0.5), SQUARE) - PI / 4,
+}
+
+
+@pytest.mark.parametrize("name", JUMPING)
+def test_an_integral_is_split_where_its_integrand_jumps(name):
+    line = LINE * mp.Box(y=0.1)
+    assert (
+        only(
+            lambda u, x, y: 0 * u + call_by_name(JUMPING[name], {"x": x, "y": y}), line, SQUARE
+        ).check(u=0.0)["c"]
+        < 2e-5
+    )
+
+
+@pytest.mark.estimating
+def test_the_estimate_counts_a_quadrature_that_is_too_coarse():
+    bell = lambda s: 1 / (1 + 900 * (s - 0.5) ** 2)
+    total = mp.Condition(lambda u: mp.integral(lambda s: bell(s) * mp.at(u, x=s), 0, 1) - 1)
+    flat = mp.Condition(LINE, lambda u, x: d(u, x))
+    solution = corrected(mp.Problem(LINE, conditions={"flat": flat, "total": total}))
+    true = solution.error({"u": lambda x: 15 / np.arctan(15) + 0 * x})["u"]
+    assert true > 1e-3 and true / 3 < solution.estimated_error["u"] < 3 * true

@@ -1,25 +1,22 @@
 """The last thing that `solve` does: estimate the error, and perhaps apply the correction."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import hypot
 from time import monotonic, thread_time
-from typing import Any
 
 import numpy as np
 
-from minipinn.context import setting
-from minipinn.engine.tree import ravel_pytree, tree_map, unravel_pytree
+from minipinn.engine.tree import ravel_pytree
 from minipinn.errors import explain
 from minipinn.estimate.grid import Correction
 from minipinn.estimate.iteration import Budget
-from minipinn.estimate.posed import Equation, Kinked, NoEstimate, Posed
-from minipinn.estimate.result import ErrorEstimate, worded
+from minipinn.estimate.posed import Kinked, NoEstimate
+from minipinn.estimate.result import TOO_LARGE, ErrorEstimate, worded
 from minipinn.estimate.system import System
-from minipinn.estimate.verdict import Verdict, judge
-from minipinn.estimate.weights import rms
+from minipinn.estimate.verdict import Verdict
 from minipinn.optim.base import Status
+from minipinn.pinn.assess.on_patches import Method, from_the_network, scaled_unknowns
 from minipinn.pinn.assess.report import assess
 from minipinn.pinn.evaluator import Evaluator
 from minipinn.pinn.loss import Loss, Points
@@ -28,23 +25,21 @@ from minipinn.pinn.options import Options
 from minipinn.pinn.random_features import RandomFeatures
 from minipinn.pinn.solution.exported import ExportedGraph
 from minipinn.pinn.solution.solution import Solution
-from minipinn.posing.operators import more_nodes
-
-WORTH_STARTING_AGAIN = 1e-5  # a relative error
 
 
 def with_estimate(
-    solution: Solution, options: Options, evaluator: Evaluator, points: list[Points]
-) -> Solution:
+    solution: Solution, options: Options, evaluator: Evaluator, points: list[Points],
+    method: Method = from_the_network, budget: Budget | None = None,
+) -> Solution:  # fmt: skip
     """`points` are the training and the validation points, for the report after a correction."""
-    loss, theta, budget = evaluator.loss(solution._scales), solution._theta, _budget(options)
-    model = loss.model
+    loss, theta = evaluator.loss(solution._scales), solution._theta
+    model, budget = loss.model, budget or _usual_budget(options)
     try:
         if reason := options.why_no_estimate or (budget.left() <= 0 and "no time was left"):
             raise NoEstimate(reason)
         if solution.status is Status.INTERRUPTED:
             raise NoEstimate("the run was interrupted")
-        model, system, verdict = _judged(model, solution, options.correct, budget)
+        model, system, verdict = method(model, solution, options.correct, budget)
     except Exception as fault:  # a formula may fail at new points, which must not cost the training
         why = str(fault) if isinstance(fault, NoEstimate) else f"of an error ({explain(fault)})"
         warns = isinstance(fault, Kinked)
@@ -56,7 +51,9 @@ def with_estimate(
         losses = [_losses(system, kept, loss, each) for each in points]
         moved, corrected = theta + _shift(model, kept), _corrected(model, kept)
         trained, values = system.values(system.none), verdict.values
-        is_near = all(np.std(values[n] - trained[n]) <= 0.1 * np.std(values[n]) for n in values)
+        is_near = model is loss.model and all(
+            np.std(values[n] - trained[n]) <= 0.1 * np.std(values[n]) for n in values
+        )
         # The sizes of the terms come from the network, which is quicker, if it is nearly right.
         features = evaluator.features(model.scales) if is_near else RandomFeatures(corrected)
         report = assess(features, loss.names, theta if is_near else moved, losses, losses, set())
@@ -70,49 +67,39 @@ def with_estimate(
         graph = graph.with_errors(_corrected(model, reference), shift, known)
     if model.dtype != float:  # the patches compute in float64, and know nothing of its rounding
         for name in errors.keys() & graph.values.keys() - {*verdict.zeros}:
-            places, shape = system.names[name][1], graph.values[name].shape[1:]
-            precise = places | {name: verdict.values[name].reshape(*shape, -1).T}
-            errors[name] = hypot(errors[name], solution.error(precise)[name])
+            rounding = solution._distance(name, system.names[name][1], verdict.values[name])
+            errors[name] = hypot(errors[name], rounding)
     estimate = worded(verdict, model.problem.unknowns, solution._asked, system.has_tables)
-    if verdict.is_good:
-        equations = [name for name, term in model.problem._terms.items() if term.is_exact]
-        solution = replace(solution, _report=solution._report.excused(equations))
-    return replace(solution, _estimate=estimate, _graph=graph)
+    return _with_one_verdict(replace(solution, _estimate=estimate, _graph=graph), verdict, model)
 
 
-def _judged(
-    model: Model, solution: Solution, correct: bool, budget: Budget
-) -> tuple[Model, System, Verdict]:
-    """With the model to which the verdict's corrections are to be added.
-
-    The patches must follow each wiggle of a poorly trained network, to cancel it. So if that fails
-    on a linear problem, they start again from a constant.
+def _with_one_verdict(solution: Solution, verdict: Verdict, model: Model) -> Solution:
+    """A residual says little of the error. It is warned of only where the estimate cannot speak:
+    if it is small but may be larger, or if the conditions seem to clash.
     """
-    scalars = [name for name, node in solution._graph.values.items() if node.ndim == 1]
-    theta, steps = solution._theta, len(solution.history["step"])
-    system = System(posed_for_patches(model, theta, steps, scalars))
-    may_start_again = correct and system.is_linear
-    spared = budget.left() / 3 if may_start_again and solution._report.unmet else 0.0
-    verdict = judge(system, correct, budget._replace(left=lambda: budget.left() - spared))
-    if may_start_again and verdict.worst > WORTH_STARTING_AGAIN and not verdict.last.free:
-        flat = model.rescaled(model.scales._replace(sizes=dict.fromkeys(model.fields, 0.0)))
-        posed = posed_for_patches(flat, theta, steps, scalars)._replace(sizes=system.posed.sizes)
-        with suppress(NoEstimate):
-            other = judge(anew := System(posed), correct, budget)
-            if other.kept and other.worst < verdict.worst:
-                trained, true = system.values(system.none), other.values
-                errors = {n: rms(trained[n] - true[n]) / (rms(true[n]) or 1) for n in true}
-                return flat, anew, other._replace(trained_errors=errors)
-    return model, system, verdict
+    errors = [error for name, error in verdict.errors.items() if name in solution._asked]
+    is_large = any(error > TOO_LARGE for error in errors)
+    is_known = is_large or (verdict.is_backed and not np.isnan(errors).any())
+    if not (is_known and verdict.is_consistent):
+        return solution
+    equations = [name for name, term in model.problem._terms.items() if term.is_exact]
+    report = solution._report.excused(equations)
+    unmet = [name for name in report.unmet if is_large or name not in equations]
+    return replace(solution, _report=report._replace(unmet=unmet))
 
 
-def _budget(options: Options) -> Budget:
-    """A fifth of the run or five seconds, in CPU time, so that a busy machine changes nothing."""
-    allowed, began = max(5, (monotonic() - options.started) / 5), thread_time()
-    seconds = min(options.estimate_seconds, allowed)
-    left = lambda: min(allowed - (thread_time() - began), options.end - monotonic())
+def _usual_budget(options: Options) -> Budget:
+    """A fifth of the run or five seconds."""
+    allowed = max(5, (monotonic() - options.started) / 5)
+    return budget_of(min(options.estimate_seconds, allowed), allowed, options.end, options)
+
+
+def budget_of(planned: float, allowed: float, end: float, options: Options) -> Budget:
+    """The seconds are CPU time, so that a busy machine changes nothing. `end` is the clock's."""
+    began = thread_time()
+    left = lambda: min(allowed - (thread_time() - began), end - monotonic())
     # Building the solution takes the last tenth.
-    return Budget(seconds, lambda: left() - 0.1 * seconds, options.backend)
+    return Budget(planned, lambda: left() - 0.1 * planned, options.backend)
 
 
 def _losses(system: System, correction: Correction, loss: Loss, points: Points) -> np.ndarray:
@@ -130,45 +117,4 @@ def _corrected(model: Model, correction: Correction) -> Model:
 def _shift(model: Model, correction: Correction) -> np.ndarray:
     """What the correction of the unknowns adds to θ, at whose end they stand."""
     networks = np.zeros(model.size - len(correction.unknowns))
-    return ravel_pytree([networks, _scaled(model, correction.unknowns)]).astype(model.dtype)
-
-
-def _scaled(model: Model, unknowns: Any) -> dict[str, Any]:
-    """The unknowns as θ holds them, from a vector in the user's units."""
-    named = unravel_pytree(unknowns, model.problem.unknowns)
-    return {name: value / model.scales.sizes.get(name, 1.0) for name, value in named.items()}
-
-
-def posed_for_patches(model: Model, theta: np.ndarray, step: int, scalars: list[str]) -> Posed:
-    """`scalars` are the names that have one number at each point."""
-    problem, solved = model.problem, model.problem._solved
-    params = tree_map(lambda leaf: leaf.astype(float), model.params(theta))
-    precise = replace(model, dtype=np.dtype(float))
-
-    def trace(expression: Any, columns: Any, unknowns: Any, additions: Any) -> list[Any]:
-        given = params | {"unknowns": _scaled(model, unknowns)}
-        with (
-            setting(more_nodes, 1.5),
-            replace(precise, additions=additions).scope(given, columns) as scope,
-        ):
-            return expression(scope)
-
-    equations = {
-        name: Equation(
-            term.whole_region, partial(term.residuals, name), solved.uses(term.asks()),
-            term.weight_at(step) > 0, term.is_measured, term.noise,
-        )
-        for name, term in problem._terms.items()
-    }  # fmt: skip
-    # Under a hard constraint, the conditions speak of a definition and not of its field.
-    asked = [name for term in problem._terms.values() for name in term.asks()]
-    hidden = {name for name, field in solved.fields.items() if field.owner not in asked}
-    stand_ins = [name for name in asked if solved.uses([name]) & hidden and name in scalars]
-    wanted = {name: solved.uses([name]) for name in [*problem.fields, *stand_ins]}
-    extents = {name: field.extents for name, field in model.fields.items()}
-    inputs = {name: field.inputs for name, field in model.fields.items()}
-    sizes = {name: float(model.scales.sizes.get(name, 1.0)) for name in model.fields}
-    unknowns = ravel_pytree([np.zeros(0), precise.unknowns(params)])
-    return Posed(
-        problem.domain, equations, inputs, extents, sizes, unknowns, wanted, problem._regions, trace
-    )
+    return ravel_pytree([networks, scaled_unknowns(model, correction.unknowns)]).astype(model.dtype)

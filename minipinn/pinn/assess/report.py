@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minipinn.engine.tree import tree_leaves
-from minipinn.estimate.result import ErrorEstimate
+from minipinn.estimate.result import ErrorEstimate, listed
 from minipinn.pinn.model import Model, Scales
 from minipinn.pinn.random_features import FEATURES, RandomFeatures, coupled_sizes, rms, spread
 from minipinn.regions.columns import Columns
@@ -16,6 +16,11 @@ NOISY = 0.2  # measurements are allowed their noise
 AT_THE_NOISE = 1.3  # a misfit within this factor of the noise is as small as it should be
 OVERFIT = 5  # times the training residual
 FLAT = 1e-4  # of a field's expected size
+TRAIN = (
+    "Train for longer or with a larger network, or check that the conditions agree. If the loss is "
+    "on a plateau, this may be a false minimum: give it more time, and end with SSBroyden, so that "
+    "solve starts again."
+)
 
 Losses = Sequence[np.ndarray]  # of each component, scaled: the training and validation losses
 
@@ -31,10 +36,9 @@ class Report(NamedTuple):
     networks: dict[str, str]
 
     def excused(self, equations: list[str]) -> "Report":
-        """For an answer that is known to be good: with no warning of these residuals."""
-        own = tuple(f"{name!r} " for name in equations)  # each such warning begins with the name
-        warnings = [each for each in self.warnings if not each.startswith(own)]
-        return self._replace(unmet=[n for n in self.unmet if n not in equations], warnings=warnings)
+        """With no warning of these residuals, because the estimated error gives the verdict."""
+        own = tuple(f"{name!r} " for name in equations)  # each such warning begins with a name
+        return self._replace(warnings=[each for each in self.warnings if not each.startswith(own)])
 
     def text(
         self, heading: str, unknowns: dict[str, Any], scales: Scales, error: ErrorEstimate
@@ -208,35 +212,35 @@ def _warn_of_residuals(
     measured = [name for name in used if features.terms[name].is_measured]
     # Noise in the measurements pulls the other conditions off zero too.
     noise = min(max([report.relative[name] for name in measured], default=0.0), NOISY)
-    for name, relative in used.items():
+    # Conditions with the same cure share a warning, but equations and measurements are kept apart.
+    faults: dict[tuple[str, bool], list[tuple[str, str]]] = {}
+    for name in sorted(used, key=lambda name: -np.nan_to_num(used[name], nan=np.inf)):
+        relative, on_validation = used[name], report.validation[name]
         is_met = relative <= (NOISY if name in measured else max(UNMET, noise))
-        is_met |= report.validation[name] < AT_THE_NOISE * noises.get(name, 0.0)
-        if relative > 1e-5 and report.validation[name] > OVERFIT * report.training[name]:
-            report.warnings.append(
-                f"{name!r} is overfitted to its points: its residual is "
-                f"{report.validation[name]:.1e} on validation points, against "
-                f"{report.training[name]:.1e}. Use more points."
+        is_met |= on_validation < AT_THE_NOISE * noises.get(name, 0.0)
+        found = {}
+        if relative > 1e-5 and on_validation > OVERFIT * report.training[name]:
+            found["Use more points."] = (
+                f"is overfitted to its points: its residual is {on_validation:.1e} on validation "
+                f"points, against {report.training[name]:.1e}"
             )
         elif name in overfitted_later and not is_met:
-            report.warnings.append(
-                f"{name!r} is overfitted by the last parameters, so earlier ones were kept. Use "
-                "more points."
+            found["Use more points."] = (
+                "is overfitted by the last parameters, so earlier ones were kept"
             )
         if not is_met:
-            report.unmet.append(name)
-            cure = "Train for longer or with a larger network, or check that the conditions agree."
-            cure += " If the loss is on a plateau, this may be a false minimum: give it more time,"
-            cure += " and end with SSBroyden, so that solve starts again."
-            cure += " If the measurements are noisy, give them less weight." if measured else ""
+            cure = TRAIN + " If the measurements are noisy, give them less weight." * bool(measured)
             if len(measured) == len(used):  # a regression, with no equation to disagree with
                 cure = "Unless that is noise, add an input, or train longer or a larger network."
-            report.warnings.append(
-                f"{name!r} is not met: its residual is {relative:.1e} of the size of its terms. "
-                + cure
-            )
+            found[cure] = f"is not met: its residual is {relative:.1e} of the size of its terms"
         elif name in jumps:
-            report.unmet.append(name)
-            report.warnings.append(
-                f"{name!r} is not met at the boundary, where the solution jumps. Check that the "
-                "conditions agree, or use more points if there is a thin layer there."
-            )
+            cure = "Check that the conditions agree, or use more points if there is a thin layer."
+            found[cure] = "is not met at the boundary, where the solution jumps"
+        report.unmet.extend([name] * (not is_met or name in jumps))
+        for cure, fault in found.items():
+            faults.setdefault((cure, name in measured), []).append((name, fault))
+    for (cure, _), ((worst, fault), *others) in faults.items():
+        label = features.model.problem._label
+        rest = dict.fromkeys(repr(label(name)) for name, _ in others if label(name) != label(worst))
+        likewise = f" The same holds for {listed(rest)}." if rest else ""
+        report.warnings.append(f"{worst!r} {fault}.{likewise} {cure}")

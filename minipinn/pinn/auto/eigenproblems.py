@@ -14,7 +14,7 @@ from minipinn.estimate.modes import nearest_mode
 from minipinn.estimate.posed import NoEstimate, values_of
 from minipinn.estimate.system import System
 from minipinn.nn import MLP
-from minipinn.pinn.assess.error import posed_for_patches
+from minipinn.pinn.assess.on_patches import posed_for_patches
 from minipinn.pinn.auto.scaling import Estimate, around_tables
 from minipinn.pinn.model import Model, Scales
 from minipinn.pinn.random_features import RandomFeatures

@@ -22,6 +22,7 @@ from minipinn.pinn.random_features import (
 from minipinn.regions.columns import Columns
 
 FAR = 20  # a size that is out by this factor is chosen again
+DWARFS = 1e4
 Tables = dict[str, Columns]  # for each field, some coordinates and its values there
 
 
@@ -83,7 +84,8 @@ def _in_place_of_a_runaway(
 ) -> tuple[dict[str, float], dict[str, float]] | None:
     """Offsets and sizes from the given data, if the coarse solution has swollen far beyond them.
 
-    Swelling makes its misfit look small. It shows in a condition that a constant meets better.
+    Swelling makes its misfit look small. It shows in a condition that a constant meets better, or
+    in a residual that dwarfs all that fields of the data's size could make of it.
     """
     unknowns = features.model.problem.unknowns
     residuals, jacobians = features.linearize(features.constants(unknowns))
@@ -95,7 +97,9 @@ def _in_place_of_a_runaway(
         bottom = sum(np.mean(jacobians[i][:, mean] ** 2) / S[i, j] ** 2 for i in own)
         levels[name] = float(np.nan_to_num(-np.divide(top, bottom), posinf=0.0, neginf=0.0))
     given, at_levels = _data_sizes(features, levels | unknowns, np.zeros(len(sizes)))
-    is_worse = (at_levels > 0) & (rms(features.linearize(c)[0]) > at_levels)
+    S = features.sensitivities(features.linearize(features.constants(levels | unknowns))[1])
+    limits = np.where(at_levels > 0, at_levels, DWARFS * S[:, : len(sizes)] @ given)
+    is_worse = (limits > 0) & (rms(features.linearize(c)[0]) > limits)
     if is_worse.any() and np.any((given > 0) & (np.array([*sizes.values()]) > FAR * given)):
         return levels, {name: float(given[j] or sizes[name]) for j, name in enumerate(sizes)}
     return None

@@ -190,6 +190,13 @@ class Solution:
         """Of a field or a definition, even if a condition has the same name."""
         return self._computed([self._graph.values[name]], points)[0]
 
+    def _distance(self, name: str, points: Columns, values: np.ndarray) -> float:
+        """The relative distance from these values, whose components lie end to end."""
+        if name not in self._graph.values or not np.isfinite(values).any():
+            return np.nan
+        shape = self._graph.values[name].shape[1:]
+        return self.error(points | {name: values.reshape(*shape, -1).T})[name]
+
     def _beside(self, exact: Mapping[str, Any]) -> tuple[Columns, dict[str, Any]]:
         """The points of comparison, and there the predicted and the exact values of each name."""
         names, unknowns, domain = list(self._graph.values), self.unknowns, self._domain

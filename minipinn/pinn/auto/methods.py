@@ -1,0 +1,182 @@
+"""Reaching the tolerance: estimate the error during training, and change the method if need be.
+
+`METHODS` is the whole strategy: an ordered table from a symptom to what is tried next. Each is
+tried once. If none reaches the tolerance, training goes on, and the best answer of all is returned.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+
+from minipinn.estimate.iteration import Budget
+from minipinn.estimate.timeline import Timeline
+from minipinn.optim.base import Status
+from minipinn.pinn.assess.error import budget_of, with_estimate
+from minipinn.pinn.assess.on_patches import (
+    Method,
+    alone,
+    from_the_network,
+    in_windows,
+    without_networks,
+)
+from minipinn.pinn.auto.strategy import Strategy
+from minipinn.pinn.loss import Loss, Points
+from minipinn.pinn.solution.solution import Solution
+from minipinn.pinn.train import TrainState
+
+FIRST_CHECK, SPACING = 500, 4  # in steps; and how many times later each further check comes
+EARLY = 0.1  # of max_seconds, after which the first check comes even if steps are slow
+SHARE, SECONDS = 0.8, 60  # for one method: of the time that is left, or if there is no limit
+FAST_MACHINE = 4  # times the operations that a second is usually counted for
+MAX_BYTES = 3 * 2**30
+NEAR = 0.5  # an error from which Gauss–Newton may well converge
+
+
+class Symptoms(NamedTuple):
+    is_initial_value: bool
+    is_linear: bool
+    error: float  # of the network, with its correction
+
+
+class Row(NamedTuple):
+    applies: Callable[[Symptoms], bool]
+    method: Method
+    words: str  # why it was tried, and what
+
+
+METHODS = [
+    Row(
+        lambda s: s.is_initial_value,
+        in_windows,
+        "It is an initial-value problem, so it was solved on patches alone, in time windows",
+    ),
+    Row(lambda s: s.is_linear, alone, "The problem is linear, so it was solved on patches alone"),
+    Row(
+        lambda s: not s.is_linear and s.error < NEAR,
+        from_the_network,
+        "The network was near a solution, so it was corrected on finer patches",
+    ),
+]
+
+
+class Tolerance:
+    """The hook that checks the error. It keeps the `best` answer so far, and what was `tried`.
+
+    Neither is in a checkpoint, so a resumed run tries the methods again.
+    """
+
+    def __init__(
+        self, strategy: Strategy, solution: Callable[[TrainState], Solution], validation: Points
+    ) -> None:
+        self.options, self.evaluator = strategy.options, strategy.evaluator
+        self.solution, self.validation, self.deadline = solution, validation, self.options.deadline
+        self.tried: dict[Row, Solution] = {}
+        self.best: Solution | None = None
+        self.is_final = False
+
+    def until(self, deadline: float) -> "Tolerance":
+        """Among many seeds, each has a deadline of its own."""
+        self.deadline = deadline
+        return self
+
+    def __call__(self, state: TrainState, loss: Loss) -> TrainState:
+        options, was_checked = self.options, "checked_at" in state.hook_state
+        is_late = state.step and monotonic() - options.started > EARLY * options.max_seconds
+        is_due = state.step >= self.next_due(state) or (is_late and not was_checked)
+        if not (is_due or (self.best is None and (was_checked or options.windows))):
+            return state
+        trained = self.solution(state)
+        self._keep(self._solved(trained, state) if is_due else trained)
+        state = state.storing(checked_at=max(state.step, FIRST_CHECK)) if is_due else state
+        for row in [] if self._is_enough() else self._untried(trained):
+            if not self._is_enough():
+                self.tried[row] = found = self._solved(trained, state, row.method, self._budget())
+                if not np.isnan(_error(found)):
+                    self._keep(found)
+        self.is_final = self._is_enough() or bool(options.windows)
+        if self._is_enough():
+            return state.stopped("converged: the error is within the tolerance", Status.CONVERGED)
+        return state.stopped("completed: the windows", Status.COMPLETED) if self.is_final else state
+
+    def next_due(self, state: TrainState) -> int:
+        return SPACING * state.hook_state.get("checked_at", 0) or FIRST_CHECK
+
+    def final(self, trained: Solution, state: TrainState) -> Solution:
+        """The best answer, with the whole history of the training, and what was tried."""
+        if not self.is_final:
+            self._keep(self._solved(trained, state))
+        assert self.best
+        best, estimate = self.best, self.best._estimate
+        outcome = lambda found: "" if found is best else ", but that was not the best"
+        notes = [f"{row.words}{outcome(found)}." for row, found in self.tried.items()]
+        estimate = estimate._replace(notes=[*notes, *estimate.notes])
+        if self.options.must_reach and not self._is_enough() and not best.warnings:
+            missed = f"the tolerance of {self.options.tolerance:g} was not reached"
+            estimate = estimate._replace(warnings=[f"{missed}. Allow more max_seconds."])
+        ending = {name: getattr(trained, name) for name in ("history", "status", "stop_reason")}
+        return replace(best, _estimate=estimate, **ending)
+
+    def _untried(self, trained: Solution) -> list[Row]:
+        """The rows of the table that fit. Those who ask for windows get only that one."""
+        options, model = self.options, self.evaluator.loss(trained._scales).model
+        rows = [row for row in METHODS if row not in self.tried]
+        symptoms = Symptoms(False, False, np.inf)
+        if options.windows or (options.auto and options.correct):
+            with suppress(Exception):  # the estimate has met the same fault, and says so
+                system = without_networks(model, trained, model.scales.offsets)[1]
+                can_march = options.windows is not False and Timeline.of(system) is not None
+                if system.is_continuous and self.best:
+                    symptoms = Symptoms(can_march, system.is_linear, _error(self.best))
+        if options.windows and not symptoms.is_initial_value:
+            raise ValueError(
+                "windows=True needs an initial-value problem: no unknowns or measurements, and "
+                "each condition at the first time or at all times"
+            )
+        return [row for row in rows if row.applies(symptoms)][: 1 if options.windows else None]
+
+    def _solved(
+        self, trained: Solution, state: TrainState, method: Method = from_the_network,
+        budget: Budget | None = None,
+    ) -> Solution:  # fmt: skip
+        points = [state.batch.points or self.validation, self.validation]
+        return with_estimate(trained, self.options, self.evaluator, points, method, budget)
+
+    def _budget(self) -> Budget:
+        """Under a limit, the clock decides. With none, a count of operations does."""
+        seconds = SHARE * (self.deadline + self.options.estimate_seconds - monotonic())
+        if seconds < np.inf:
+            budget = budget_of(seconds, seconds, monotonic() + seconds, self.options)
+            budget = budget._replace(seconds=FAST_MACHINE * seconds)
+        else:
+            budget = budget_of(SECONDS, 2 * SECONDS, np.inf, self.options)
+        return budget._replace(enough=self.options.tolerance, max_bytes=MAX_BYTES)
+
+    def _keep(self, found: Solution) -> None:
+        self.best = found if self.best is None or _is_better(found, self.best) else self.best
+
+    def _is_enough(self) -> bool:
+        best = self.best
+        is_sure = best is not None and _is_backed(best) and not best._report.warnings
+        return bool(best and is_sure and _error(best) < self.options.tolerance)
+
+
+def _error(solution: Solution) -> float:
+    """The largest, among the names that the conditions speak of; NaN if none has an estimate."""
+    errors = solution.estimated_error
+    return float(np.fmax.reduce([np.nan, *(errors[n] for n in errors if n in solution._asked)]))
+
+
+def _is_backed(solution: Solution) -> bool:
+    return not (solution._estimate.at_least or np.isnan(_error(solution)))
+
+
+def _is_better(a: Solution, b: Solution) -> bool:
+    """By their errors, if both are known; and otherwise by their largest relative residuals."""
+    if _is_backed(a) and _is_backed(b):
+        return _error(a) <= _error(b)
+    worst = lambda solution: max(solution._report.relative.values())
+    return worst(a) <= worst(b)
