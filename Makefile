@@ -5,15 +5,19 @@ PY = .venv/$(BIN)/python
 PYTEST = -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 LEVELS = kernels fused replay
 SOLUTIONS ?= yes
-DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py tests/posing/test_worked.py
+DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py
 
-.PHONY: run test lint book test-book accuracy test-stand-in test-install bench bench-accuracy bench-estimate records gpu-check clean
+.PHONY: run test test-slow lint book test-book accuracy test-stand-in test-install bench bench-accuracy bench-estimate records gpu-check clean
 
 run: .venv/installed-run
 	$(PY) -m minipinn solve burgers --max-seconds 90
 
 test: .venv/installed-test
 	$(PY) $(PYTEST)
+
+# Every built-in problem and every experiment of the papers, which `make test` leaves out.
+test-slow: .venv/installed-test
+	$(PY) $(PYTEST) -m slow
 
 lint: .venv/installed-lint
 	$(PY) -m ruff check
@@ -46,6 +50,7 @@ test-stand-in: .venv/installed-test .venv-cupy/installed
 	for level in $(LEVELS); do \
 	  MINIPINN_GPU=$$level MINIPINN_KERNELS=build/kernels \
 	  $(PY) $(PYTEST) --device stand-in $(DEVICE_SUITES) || exit 1; done
+	MINIPINN_KERNELS=build/kernels $(PY) $(PYTEST) --device stand-in -m 'slow or not slow' tests/posing/test_worked.py
 	MINIPINN_KERNELS=build/kernels $(PY) $(PYTEST) tests/backend
 	MINIPINN_KERNELS=build/kernels .venv-cupy/$(BIN)/python $(PYTEST) -m needs_cupy tests/backend
 

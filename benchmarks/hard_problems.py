@@ -162,11 +162,7 @@ def robertson():
     return ode(rates, {"a": 1.0, "b": 0.0, "c": 0.0}, 100)
 
 
-def get(name):
-    return problems.get(name) if name in problems.NAMES else globals()[name.replace("-", "_")]()
-
-
-def flash(length=0.5):
+def flash():
     """A pulse of heat on one face of a steel plate. The reference is its Fourier series."""
     plate, k, c = mp.Box(x=(0, 0.01), t=(0, 30)), 16, 3.9e6
     waves = 100 * PI * np.arange(1, 1500)
@@ -180,17 +176,13 @@ def flash(length=0.5):
             * (t[:, 0] - 2 * np.sum(np.cos(waves * x[:, None]) * np.expm1(-rates * t) / rates, 1))
         )
 
-    flux = lambda t: np.where((t > 2) & (t < 2 + length), 1e6, 0)
+    flux = lambda t: np.where((t > 2) & (t < 2.5), 1e6, 0)
     return posed(
         plate, lambda u, x, t: c * d(u, t) - k * d(u, x, 2),
-        {"u": lambda x, t: switched_on(x, t - 2) - switched_on(x, t - 2 - length)},
+        {"u": lambda x, t: switched_on(x, t - 2) - switched_on(x, t - 2.5)},
         initial=(plate.face(t=0), lambda u: u), back=(plate.face(x=0.01), lambda u, x: d(u, x)),
         front=(plate.face(x=0), lambda u, x, t: k * d(u, x) + flux(t)),
     )  # fmt: skip
-
-
-def wide_flash():
-    return flash(0.7)
 
 
 def week_of_doses():
@@ -203,3 +195,81 @@ def week_of_doses():
         {"t": t, "A": gut, "c": 1.5 / 1.33 * (blood - gut)}, ["A", "c"],
         initial=(week.face(t=0), lambda A, c: (A - 500, c)),
     )  # fmt: skip
+
+
+def brusselator():
+    """Two chemicals that oscillate and diffuse on a ring. The reference is a Fourier method."""
+    ring, t = mp.Box(x=(0, 1), t=(0, 10)).periodic("x"), np.linspace(0, 10, 101)
+    x, k = np.arange(128) / 128, 2 * PI * np.arange(65)
+    reactions = lambda u, v: (1 + u**2 * v - 4 * u, 3 * u - u**2 * v)
+    first = lambda x: (1 + np.sin(2 * PI * x), 3 + 0 * x)
+
+    def rate(t, y):
+        y = y.reshape(2, -1)
+        return np.ravel(reactions(*y) + np.fft.irfft(-0.002 * k**2 * np.fft.rfft(y)))
+
+    y = integrate.solve_ivp(
+        rate, (0, 10), np.ravel(first(x)), "DOP853", t, rtol=1e-11, atol=1e-12
+    ).y
+    balance = lambda u, v, x, t: tuple(
+        d(w, t) - 0.002 * d(w, x, 2) - r for w, r in zip((u, v), reactions(u, v), strict=True)
+    )
+    initial = ring.face(t=0), lambda u, v, x: (u - first(x)[0], v - first(x)[1])
+    exact = spectral.on_grid(x, t, u=y[:128].T, v=y[128:].T)
+    return posed(ring, balance, exact, ["u", "v"], initial=initial)
+
+
+def kepler():
+    """Ten orbits of eccentricity 0.7, against Kepler's equation."""
+    time, t, e = mp.Box(t=(0, 20 * PI)), np.linspace(0, 20 * PI, 2001), 0.7
+    anomaly = optimize.newton(
+        lambda E: E - e * np.sin(E) - t, t + e * np.sin(t), maxiter=200, tol=1e-12
+    )
+    exact = {"t": t, "a": np.cos(anomaly) - e, "b": np.sqrt(1 - e**2) * np.sin(anomaly)}
+    gravity = lambda a, b, t: tuple(d(z, t, 2) + z / (a**2 + b**2) ** 1.5 for z in (a, b))
+    first = lambda a, b, t: (a - 1 + e, b, d(a, t), d(b, t) - np.sqrt((1 + e) / (1 - e)))
+    return posed(time, gravity, exact, ["a", "b"], initial=(time.face(t=0), first))
+
+
+def boundary_layers():
+    """Convection at a Péclet number of 500, with a layer along two sides."""
+    square, layer = mp.Box(x=(0, 1), y=(0, 1)), lambda z: z - np.exp(500 * (z - 1))
+    equation = lambda u, x, y: d(u, x) + d(u, y) - mp.laplacian(u, x, y) / 500 - layer(x) - layer(y)
+    edge = square.boundary("x", "y"), lambda u: u
+    return posed(square, equation, {"u": lambda x, y: layer(x) * layer(y)}, edge=edge)
+
+
+def soliton():
+    """A breather of the sine-Gordon equation, through five periods."""
+    line = mp.Box(x=(-20, 20), t=(0, 40))
+    exact = lambda x, t: 4 * np.arctan(0.75 * np.cos(0.8 * t) / np.cosh(0.6 * x))
+    return posed(
+        line, lambda u, x, t: d(u, t, 2) - d(u, x, 2) + np.sin(u), {"u": exact},
+        initial=(line.face(t=0), lambda u, x, t: (u - exact(x, 0), d(u, t))),
+        ends=(line.boundary("x"), lambda u, x, t: u - exact(x, t)),
+    )  # fmt: skip
+
+
+def porous_medium():
+    """Barenblatt's solution, which has a corner at each of its two moving fronts."""
+    line = mp.Box(x=(-6, 6), t=(1, 4))
+    exact = lambda x, t: np.maximum(1 - x**2 / (12 * t ** (2 / 3)), 0) / t ** (1 / 3)
+    return posed(
+        line, lambda u, x, t: d(u, t) - d(u**2, x, 2), {"u": exact},
+        initial=(line.face(t=1), lambda u, x: u - exact(x, 1)),
+        ends=(line.boundary("x"), lambda u: u),
+    )  # fmt: skip
+
+
+def room():
+    """Helmholtz's equation in a box, with several waves along each of three axes."""
+    cube = mp.Box(x=(0, 1), y=(0, 1), z=(0, 1))
+    exact = lambda x, y, z: np.sin(4 * PI * x) * np.sin(3 * PI * y) * np.sin(2 * PI * z)
+    equation = lambda u, x, y, z: (
+        mp.laplacian(u, x, y, z) + 50 * u + (29 * PI**2 - 50) * exact(x, y, z)
+    )
+    return posed(cube, equation, {"u": exact}, walls=(cube.boundary("x", "y", "z"), lambda u: u))
+
+
+def get(name):
+    return problems.get(name) if name in problems.NAMES else globals()[name.replace("-", "_")]()

@@ -11,6 +11,7 @@ import pytest
 import minipinn as mp
 from minipinn import diagnostics
 from minipinn.engine import graph
+from minipinn.regions.quadrature import quadrature
 from minipinn.storage import archive
 from tests.pinn.small import brief, decay, only
 
@@ -22,10 +23,6 @@ TABLE = mp.Points(x=X[:4000])
 
 def integrated(nodes):
     return only(lambda u: mp.integral(lambda s: s, 0, 1, nodes) - u).check(u=0.5)
-
-
-def over(region, nodes):
-    return only(lambda u: mp.integral(u, region, nodes=nodes), region, region).check(u=0.5)
 
 
 REFUSALS = {
@@ -40,8 +37,8 @@ REFUSALS = {
     "integral": (lambda: integrated(10**5), "split the range"),
     "Parts": (lambda: only(lambda u, x: mp.d(np.floor(30 * x) * mp.d(u, x), x)), "thin layers"),
     "traced matrix": (lambda: mp.jit(np.linalg.det)(np.eye(5)), "give its inverse fields"),
-    "Points of an integral": (lambda: over(CUBE, 1000), "fewer nodes"),
-    "dimension of a region": (lambda: over(CUBE * mp.Box(t=(0, 1)), 2), "mean over a sample"),
+    "Points of an integral": (lambda: quadrature(CUBE, 200), "fewer nodes"),
+    "dimension of a region": (lambda: quadrature(CUBE * mp.Box(t=(0, 1)), 2), "mean over a sample"),
     "Causal": (lambda: mp.Causal(chunks=10**8), "32 is usual"),
     "Polygon": (lambda: mp.Polygon(x=np.cos(X), y=np.sin(X)), "thin them out"),
     "where": (lambda: (TABLE * mp.Points(t=X)).where(lambda x, t: x < t), "each factor"),

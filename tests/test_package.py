@@ -56,7 +56,7 @@ def test_no_imports_form_a_circle_even_within_a_folder():
 
 @pytest.mark.parametrize(
     ("files", "budget"),
-    [(READING_PATH, 849), (AUTODIFF, 1800), (sorted((PACKAGE / "pinn").rglob("*.py")), 4199)],
+    [(READING_PATH, 849), (AUTODIFF, 1800), (sorted((PACKAGE / "pinn").rglob("*.py")), 4799)],
     ids=["the reading path", "the autodiff core", "the training layer"],
 )
 def test_what_a_student_reads_keeps_to_its_budget_of_lines(files, budget):

@@ -17,7 +17,7 @@ from minipinn.estimate.weights import Component, rms, weighted
 # The time allowed is turned into work, so that the result does not rest on the clock.
 OPERATIONS_A_SECOND = 7e9
 OPERATIONS_AN_ENTRY = 3000  # of J, for all that is done besides the factorisation
-MAX_BYTES, BYTES_AN_ENTRY = 2**30, 100
+BYTES_AN_ENTRY = 100
 MAX_ROUNDS = 16
 GROWTH = 5  # of the work, from one set of patches to the next
 LENGTHS = (1.0, 0.5, 0.25, 0.1)  # of a step, tried in turn
@@ -50,8 +50,8 @@ class Budget(NamedTuple):
     seconds: float  # which decide how much work is planned
     left: Callable[[], float]  # the seconds until it must stop, however much of that is done
     backend: Backend  # on which J is factored
+    max_bytes: float
     enough: float = 0.0  # an error that need not be lowered
-    max_bytes: float = MAX_BYTES
 
     @property
     def operations(self) -> float:

@@ -43,16 +43,34 @@ class Collocation:
             fences = self._fences(grid, name)
             shares = rng.random((len(fences) - 1, 1)) if rng else SHARES
             lines.append((fences[:-1, None] + np.diff(fences)[:, None] * shares).ravel())
-        table = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))
-        points = split(
-            table, {n: s for n, s in self.region.coordinates.items() if n not in self.fixed}
+        points = self._placed(
+            np.stack(np.meshgrid(*lines, indexing="ij"), -1).reshape(-1, len(lines))
         )
-        points |= {name: np.full(len(table), x) for name, x in self.fixed.items()}
         is_inside = self.region.contains(points)
         if is_inside.all():
             return points, False
         more = self._thinned(grid, 1 if is_inside.any() else each, from_the_end=bool(rng))
         return joined([take(points, is_inside), more]), True
+
+    def by_patch(
+        self, grid: Grid, count: int, rng: np.random.Generator
+    ) -> tuple[Columns, np.ndarray]:
+        """Random points, as likely in a small patch as in a large one, and the volume of each."""
+        columns, volumes = [], np.ones(count)
+        for name in self.names:
+            fences = self._fences(grid, name)
+            cells = rng.integers(len(fences) - 1, size=count)
+            widths = np.diff(fences)[cells]
+            columns.append(fences[cells] + widths * rng.random(count))
+            volumes *= widths
+        points = self._placed(np.column_stack(columns))
+        is_inside = self.region.contains(points)
+        return take(points, is_inside), volumes[is_inside]
+
+    def _placed(self, table: np.ndarray) -> Columns:
+        """From a column for each of `names`."""
+        shapes = {n: shape for n, shape in self.region.coordinates.items() if n not in self.fixed}
+        return split(table, shapes) | {n: np.full(len(table), x) for n, x in self.fixed.items()}
 
     def _thinned(self, grid: Grid, each: int, from_the_end: bool) -> Columns:
         """The first few candidates between each two fences. They are evenly spread already."""

@@ -56,7 +56,9 @@ def worded(
     known = [name for name, error in errors.items() if not np.isnan(error)]
     if verdict.kept:
         before = ", ".join(f"{name} {verdict.trained_errors[name]:.1e}" for name in known)
-        notes.append(f"It was corrected on patches. As trained, its error was: {before}.")
+        how = "It was corrected on patches"
+        how = "Patches alone give it, and the network adds nothing" if verdict.is_alone else how
+        notes.append(f"{how}. As trained, its error was: {before}.")
     if verdict.spoils_fit:
         notes.append("It was not corrected, since the equations would fit the data far worse.")
 

@@ -12,7 +12,7 @@ from minipinn.estimate.grid import Correction, Grid
 from minipinn.estimate.linearisation import Linearised, Rows
 from minipinn.estimate.points import Collocation
 from minipinn.estimate.posed import Kinked, Posed, values_of
-from minipinn.estimate.weights import Component, rms
+from minipinn.estimate.weights import Component, rms, weighted
 from minipinn.optim.sparse_qr import SparseRows
 from minipinn.regions.columns import Columns, joined, length, pick, take
 from minipinn.screening.discontinuities import find_jump
@@ -100,6 +100,25 @@ class System:
                 largest[part.is_data], rms(residual) / (rms(size) or np.inf)
             )
         return largest[False], largest[True]
+
+    def mean_misfit(self, about: Correction) -> float:
+        """The largest mean of an equation's |r|, relative to its terms, from points in every patch.
+
+        Fine patches meet conditions that clash by hiding a jump between any even points. It keeps
+        its share of this mean however narrow it is, which a singular corner does not.
+        """
+        rng, means = np.random.default_rng(0), [0.0]
+        for name, collocation in self.collocations.items():
+            if collocation.takes_a_grid and not collocation.region.size:
+                points, volumes = collocation.by_patch(about.grid, 2 * MEASURED_POINTS, rng)
+                for part in (
+                    self.linearise({name: points}, about, self.grid) if len(volumes) else []
+                ):
+                    rows, w = part.rows, part.is_usable * volumes
+                    means.append(
+                        weighted(w, abs(rows.residual)).sum() / weighted(w, rows.smooth_size).sum()
+                    )
+        return float(np.nanmax(means))
 
     def quadrature_errors(self, about: Correction) -> dict[str, float]:
         """By name, the relative change that would make up for still more nodes in the integrals."""

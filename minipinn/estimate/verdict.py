@@ -7,13 +7,14 @@ import numpy as np
 
 from minipinn.estimate.convergence import MUCH_LESS, ROUNDING, STALLED, Convergence
 from minipinn.estimate.grid import Correction
-from minipinn.estimate.iteration import Budget, Iterate, Round, rounds
+from minipinn.estimate.iteration import Budget, Iterate, Round
 from minipinn.estimate.posed import NoEstimate
 from minipinn.estimate.system import System
 
 RESOLVED = 0.1  # the share of the residual that a linear step may leave
 WORTH_KEEPING = 0.5  # the error with a correction, over that without
 GOOD, MET = 1e-3, 1e-4  # an error, and a relative residual
+HIDDEN = 3e-3  # a mean relative residual that is never put down to a singular corner
 LOWERED = 0.03  # the residual of the reference, over that of the trained solution
 WORSE_FIT, GOOD_FIT = 3, 1e-3  # a misfit, over the trained solution's; and over the data's size
 
@@ -32,6 +33,7 @@ class Verdict(NamedTuple):
     zeros: list[str]  # the names that are rightly zero, whose errors are absolute
     is_noisy: bool  # whether most of the error comes from the noise of measurements
     spoils_fit: bool  # whether meeting the equations exactly would fit the data far worse
+    is_alone: bool  # whether the patches started from a constant, and not from a network
     last: Round
 
     @property
@@ -42,7 +44,7 @@ class Verdict(NamedTuple):
 
 @np.errstate(all="ignore")
 def judge(
-    system: System, correct: bool, budget: Budget, method: Method = rounds, alone: bool = False
+    system: System, correct: bool, budget: Budget, method: Method, alone: bool = False
 ) -> Verdict:
     """`alone` says that there is no trained solution to fall back on, but only a constant."""
     correct &= system.is_continuous  # between the rows of a table, nothing would check it
@@ -79,6 +81,7 @@ def judge(
     # Conditions that clash leave a residual that no correction lowers.
     as_trained = system.misfits(trained.correction)[0]
     is_consistent = system.misfits(reference.correction)[0] < max(MET, LOWERED * as_trained)
+    hidden = system.mean_misfit(reference.correction) if is_consistent else np.inf
     is_mostly_noise = run.largest(kept, noise=False) < 0.7 * run.largest(kept)
     return Verdict(
         kept=None if kept is trained else kept.correction,
@@ -88,12 +91,14 @@ def judge(
         errors=errors,
         trained_errors=run.errors(trained),
         is_backed=is_backed,
-        is_consistent=is_consistent and reference is not trained,
+        is_consistent=bool(hidden < np.clip(0.1 * as_trained, MET, HIDDEN))
+        and reference is not trained,
         uncertainty=np.hypot(last.standard_errors, shift if has_error_bars else np.nan),
         values=kept.values,
         zeros=run.zeros,
         is_noisy=any(last.noise.values()) and bool(is_mostly_noise),
         spoils_fit=spoils_fit,
+        is_alone=alone,
         last=last,
     )
 

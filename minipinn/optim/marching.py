@@ -27,9 +27,9 @@ def march(
     start, earlier = times[0], None
     for goal in times[1:]:
         while start != goal and width > SHORTEST * (times[-1] - times[0]):
-            end = goal if goal - start <= width else min(start + width, (start + goal) / 2)
+            end = goal if goal - start <= 1.01 * width else start + width  # and leave no sliver
             if (result := solve(start, end, earlier)) is None:
                 width = (end - start) / 2
             else:
                 yield result
-                start, earlier, width = end, result, growth(result) * max(end - start, width / 2)
+                start, earlier, width = end, result, growth(result) * width

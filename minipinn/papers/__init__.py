@@ -21,7 +21,7 @@ def select(name: str) -> list[Experiment]:
     """The experiment with this ID, or all those of a paper.
 
     >>> [each.id for each in select("coupled-net/fig2")], len(select("coupled-net"))
-    (['coupled-net/fig2'], 20)
+    (['coupled-net/fig2'], 21)
     """
     wanted = name.lower().rstrip("/")
     found = [each for key, each in EXPERIMENTS.items() if wanted in (key, key.split("/")[0])]

@@ -10,6 +10,7 @@ from minipinn.arguments import require_known, require_whole, require_within
 from minipinn.backend import Array
 from minipinn.engine import vmap
 from minipinn.engine.graph import Node, as_node, placeholder
+from minipinn.engine.values import variables
 from minipinn.posing.levels import breaks_in
 from minipinn.posing.operators import at, scope_for
 from minipinn.posing.scope import Scope, stand_ins
@@ -62,7 +63,8 @@ def _edges(integrand: Any, low: Any, high: Any, scope: Scope) -> list[Any]:
     s, limits = placeholder((1,), float), [end for end in (low, high) if not isinstance(end, Node)]
     reach = np.hstack([0.0, 1.0, *limits, *map(np.ravel, scope.domain.bounds.values())])
     line = Box(s=(reach[reach > -np.inf].min(), reach[reach < np.inf].max()))
-    levels = breaks_in(integrand(scope.per_point(s[0])), {"s": s}, line)
+    with variables(scope.per_point(s[0])) as repeated:  # so that `d` can follow it
+        levels = breaks_in(integrand(repeated), {"s": s}, line)
     places = sorted(level.plane[1] for level in levels)
     if len(limits) == 2 and not np.ndim(low + high):
         places = [c for c in places if min(limits) < c < max(limits)]

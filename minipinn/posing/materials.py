@@ -94,16 +94,15 @@ def _summed(
 ) -> list[Sides]:
     """The parts whose pieces add up to the field in this one.
 
-    Across a narrow source, the field is its neighbour's piece plus a small one. A single piece
-    would have to be nearly a polynomial, to more digits than training can give.
+    Across a narrow source, the field is the piece before it plus a small one. A single piece would
+    have to be nearly a polynomial, to more digits than training can give.
     """
-    for number, is_above in sorted(sides, key=lambda pair: not pair[1]):
-        level, other = partition.levels[number], sides ^ {(number, True), (number, False)}
-        if level.plane and level in sources and other in parts:
-            own, its = (np.ptp(parts[each].bounds[level.plane[0]]) for each in (sides, other))
-            narrow = NARROW * 2 * partition.domain.scales[level.plane[0]][1]
-            if own < narrow and (is_above or its >= narrow):
-                return [sides, *_summed(other, parts, partition, sources)]
+    for number, is_above in sorted(sides):
+        level, before = partition.levels[number], sides ^ {(number, True), (number, False)}
+        if is_above and level.plane and level in sources and before in parts:
+            name = level.plane[0]
+            if np.ptp(parts[sides].bounds[name]) < NARROW * 2 * partition.domain.scales[name][1]:
+                return [sides, *_summed(before, parts, partition, sources)]
     return [sides]
 
 

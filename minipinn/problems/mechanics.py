@@ -51,10 +51,11 @@ def hydrogen() -> Example:
     are E = −1 / 2n². Nearest to −0.25 is n = 2, with u = r (r − 2) exp(−r / 2) / √8.
     """
     radii = mp.Box(r=(0, np.inf)).scaled(r=5)
+    norm: Any = lambda u: mp.integral(u**2, radii, nodes=64) - 1
     conditions = {
         "schrodinger": mp.Condition(radii, lambda u, r, E: -d(u, r, 2) / 2 - u / r - E * u),
         "ends": mp.Condition(radii.boundary("r"), lambda u: u),
-        "norm": mp.Condition(lambda u: mp.integral(u**2, radii, nodes=64) - 1),
+        "norm": mp.Condition(norm),
     }
     exact = {"u": lambda r: r * (r - 2) * np.exp(-r / 2) / np.sqrt(8), "E": -1 / 8}
     return Example(mp.Problem(radii, conditions=conditions, unknowns={"E": -0.25}), exact, {})

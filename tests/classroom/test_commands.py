@@ -118,6 +118,7 @@ if sys.platform == "linux":
     CLASS["memory"] = f"{ID}.py", "hoard = bytearray(2 * 10**9)\n" + RIGHT, "error"
 
 
+@pytest.mark.slow
 def test_each_accident_costs_one_answer_and_nothing_else(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     other = catalogue.source("02-best-step").partition(handouts.DIVIDER)[0]

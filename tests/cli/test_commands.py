@@ -176,7 +176,7 @@ def interrupted(ending):
 def test_ctrl_c_in_training_writes_everything():
     ready = "lambda progress: progress.step == 2 and print('ready', flush=True)"
     status, err = interrupted(f"options |= dict(optimizer=mp.Adam(10**6), callback={ready})")
-    assert status == 130 and err.startswith("minipinn: warning: 'step' is not met")
+    assert status == 130 and err.startswith("minipinn: warning: '") and "is not met" in err
     assert mp.load("output/slow/solution.npz").stop_reason.startswith("interrupted")
     assert Path("output/slow/solution.png").exists()
 

@@ -19,6 +19,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", papers.EXPERIMENTS)
+@pytest.mark.slow
 def test_every_experiment_runs_at_the_quick_preset(name, folder, capsys):
     assert main(["reproduce", name, "--output", str(folder)]) == 0
     out, err = capsys.readouterr()

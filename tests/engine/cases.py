@@ -111,7 +111,10 @@ PRODUCTS = _lines("""
     cube @ square; cube @ vector; vector @ cube.swapaxes(1, 2); matrix.T @ cube; column @ column.T
     cube[:, None] @ cube.swapaxes(1, 2); cube[:, :1] @ square; square @ cube[:, 0, :, None]
     empty @ square; empty.T @ empty; np.dot(matrix, vector); cube.dot(square)
-    np.dot(number, vector); np.outer(vector, column)
+    np.dot(number, vector); np.outer(vector, column); np.einsum("ij,j", matrix, vector)
+    np.vecdot(matrix, vector); np.matrix_transpose(cube)
+    np.linalg.det(square[:2, :2]); np.linalg.inv(square[:2, :2] + np.eye(2, dtype="f4") * 3)
+    np.linalg.solve(square[:2, :2] + np.eye(2, dtype="f4") * 3, vector[:2])
 """)
 
 REARRANGEMENTS = _lines("""
@@ -149,5 +152,10 @@ CASES = [
     *map(Case, ELEMENTWISE + FLAT + REDUCTIONS + PRODUCTS + REARRANGEMENTS + INDEXING),
     Case("np.float_power(vector.astype(float) + 2, 1.5)"),
     Case("np.sign(stop_gradient(vector)) * vector", in_numpy="abs(vector)"),
+    Case("np.select([vector > 0], [other], np.piecewise(vector, [vector < 0], [np.cos]))"),
+    Case("np.sinc(vector) + np.polyval(other, vector)"),
+    Case("np.interp(vector, [-1, 0, 1], [2, 0, 3]).astype(vector.dtype)"),
+    Case("np.where(np.searchsorted([0], vector) > 0, vector, other)"),
+    *[Case("np.matvec(matrix, vector)")] * hasattr(np, "matvec"),
     Case("d(vector**4, vector)", in_numpy="4 * vector**3"),
 ]

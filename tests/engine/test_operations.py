@@ -228,7 +228,7 @@ def test_what_numpy_refuses_is_refused(run, text, error):
     ("text", "name"),
     [
         ("np.sort(vector)", "np.sort"),
-        ("np.linalg.inv(square)", "np.linalg.inv"),
+        ("np.linalg.cholesky(square)", "np.linalg.cholesky"),
         ("np.fft.fft(vector)", "np.fft.fft"),
         ("np.nextafter(vector, 1)", "np.nextafter"),
         ("np.add.accumulate(vector)", "np.add.accumulate"),

@@ -10,8 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import minipinn as mp
 from benchmarks import estimate_problems
 from minipinn import Condition, d, problems
-from minipinn.estimate import iteration, verdict
+from minipinn.estimate import iteration
 from minipinn.figures.panels import Figures
+from minipinn.pinn.assess import error, on_patches
 from tests.estimate.helpers import assert_estimated, briefly
 from tests.pinn.small import LINE, TINY, decay, heat, heat_solution
 
@@ -180,16 +181,16 @@ def test_a_fault_in_the_estimate_does_not_lose_the_training(monkeypatch, fault):
     def failing(*args):
         raise fault
 
-    monkeypatch.setattr(verdict, "rounds", failing)
+    monkeypatch.setattr(on_patches, "rounds", failing)
     solution = briefly(decay())
     assert solution.error(DECAY)["u"] < 1e-3 and np.isnan(solution.estimated_error["u"])
     assert solution.status == ("interrupted" if fault is KeyboardInterrupt else "stopped")
 
 
 def test_the_estimate_has_a_share_of_max_seconds(monkeypatch):
-    allowed, rounds = [], verdict.rounds
+    allowed, rounds = [], on_patches.rounds
     monkeypatch.setattr(
-        verdict, "rounds", lambda *args: allowed.append(args[1].seconds) or rounds(*args)
+        on_patches, "rounds", lambda *args: allowed.append(args[1].seconds) or rounds(*args)
     )
     briefly(decay(), 2, max_seconds=20)
     assert allowed == [4]
@@ -215,8 +216,8 @@ def test_the_correction_does_not_hide_conditions_that_clash():
 
 
 def test_however_much_time_there_is_the_memory_stays_within_twice_the_planned(monkeypatch):
-    assert 2 * iteration.MAX_BYTES <= 2**31
-    monkeypatch.setattr(iteration, "MAX_BYTES", planned := 2**25)
+    assert 2 * error.MAX_BYTES <= 2**31
+    monkeypatch.setattr(error, "MAX_BYTES", planned := 2**25)
     monkeypatch.setattr(iteration, "OPERATIONS_A_SECOND", 1e30)
     square = mp.Box(x=(0, 1), y=(0, 1))
     source = lambda u, x, y: mp.d(u, x, 2) + mp.d(u, y, 2) - np.sin(400 * x * y)

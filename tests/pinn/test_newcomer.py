@@ -97,5 +97,5 @@ def test_a_false_minimum_is_left_as_soon_as_the_loss_is_level():
 def test_a_sweep_tells_of_its_doubtful_solutions_every_time(tmp_path):
     train = lambda rate: solve(decay(rate), **brief(0))
     for _ in range(2):
-        with pytest.warns(UserWarning, match="'rate': 50.*'ode' is not met"):
+        with pytest.warns(UserWarning, match="'rate': 50.*the estimated error of u"):
             assert list(mp.sweep(train, {"rate": [50]}, tmp_path, jobs=1)) == [(50,)]

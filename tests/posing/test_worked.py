@@ -12,6 +12,7 @@ from tests.problems.hard import ENGINEERING
 
 @pytest.mark.estimating
 @pytest.mark.parametrize("name", [name for name in ENGINEERING if name != "noisy-rod"])
+@pytest.mark.slow
 def test_the_answer_is_right_knows_its_error_and_survives_a_file(name, tmp_path, monkeypatch):
     is_nonlinear = name in ("furnace-lining", "hydrogen")  # the others need no training
     monkeypatch.setattr("minipinn.pinn.auto.strategy.PRETRAINING_STEPS", 600 * is_nonlinear)

@@ -30,6 +30,7 @@ BUDGETS = {
 @pytest.mark.parametrize(
     "name", [name for name in problems.NAMES if name not in HARD + ENGINEERING]
 )
+@pytest.mark.slow
 def test_brief_training_approaches_the_exact_solution(name):
     example = problems.get(name)
     exact = example.exact

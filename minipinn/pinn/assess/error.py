@@ -26,6 +26,8 @@ from minipinn.pinn.random_features import RandomFeatures
 from minipinn.pinn.solution.exported import ExportedGraph
 from minipinn.pinn.solution.solution import Solution
 
+MAX_BYTES = 2**30
+
 
 def with_estimate(
     solution: Solution, options: Options, evaluator: Evaluator, points: list[Points],
@@ -99,7 +101,7 @@ def budget_of(planned: float, allowed: float, end: float, options: Options) -> B
     began = thread_time()
     left = lambda: min(allowed - (thread_time() - began), end - monotonic())
     # Building the solution takes the last tenth.
-    return Budget(planned, lambda: left() - 0.1 * planned, options.backend)
+    return Budget(planned, lambda: left() - 0.1 * planned, options.backend, MAX_BYTES)
 
 
 def _losses(system: System, correction: Correction, loss: Loss, points: Points) -> np.ndarray:

@@ -38,10 +38,11 @@ def from_the_network(model: Model, solution: Solution, correct: bool, budget: Bu
     system = System(_posed(model, solution))
     may_start_again = correct and system.is_linear
     spared = budget.left() / 3 if may_start_again and solution._report.unmet else 0.0
-    verdict = judge(system, correct, budget._replace(left=lambda: budget.left() - spared))
+    verdict = judge(system, correct, budget._replace(left=lambda: budget.left() - spared), rounds)
     if may_start_again and verdict.worst > WORTH_STARTING_AGAIN and not verdict.last.free:
         with suppress(NoEstimate):
-            if (other := alone(model, solution, correct, budget)).verdict.worst < verdict.worst:
+            other = alone(model, solution, correct, budget)
+            if other.verdict.is_consistent and other.verdict.worst < verdict.worst:
                 return other
     return Found(model, system, verdict)
 

@@ -111,8 +111,7 @@ class Tolerance:
             self._keep(self._solved(trained, state))
         assert self.best
         best, estimate = self.best, self.best._estimate
-        outcome = lambda found: "" if found is best else ", but that was not the best"
-        notes = [f"{row.words}{outcome(found)}." for row, found in self.tried.items()]
+        notes = [f"{row.words}{_outcome(found, best)}" for row, found in self.tried.items()]
         estimate = estimate._replace(notes=[*notes, *estimate.notes])
         if self.options.must_reach and not self._is_enough() and not best.warnings:
             missed = f"the tolerance of {self.options.tolerance:g} was not reached"
@@ -160,8 +159,16 @@ class Tolerance:
 
     def _is_enough(self) -> bool:
         best = self.best
-        is_sure = best is not None and _is_backed(best) and not best._report.warnings
-        return bool(best and is_sure and _error(best) < self.options.tolerance)
+        return bool(best and _is_backed(best) and _error(best) < self.options.tolerance)
+
+
+def _outcome(found: Solution, best: Solution) -> str:
+    """The end of the sentence that says what was tried."""
+    if found is best:
+        return "."
+    if np.isnan(_error(found)):
+        return f", but that failed. {found._estimate.notes[-1]}"
+    return ", but that did not give the best answer."
 
 
 def _error(solution: Solution) -> float:
@@ -171,7 +178,9 @@ def _error(solution: Solution) -> float:
 
 
 def _is_backed(solution: Solution) -> bool:
-    return not (solution._estimate.at_least or np.isnan(_error(solution)))
+    """A warning of a residual that remains may mean that the conditions clash."""
+    is_doubtful = solution._estimate.at_least or solution._report.warnings
+    return not (is_doubtful or np.isnan(_error(solution)))
 
 
 def _is_better(a: Solution, b: Solution) -> bool:

@@ -1,0 +1,97 @@
+"""Hard problems with no option but a limit on the time, on one core: `make bench-defaults`.
+
+    python -m benchmarks.defaults [NAME ...]
+
+Each run has a record of its own, and only those that are missing are made.
+"""
+
+import json
+import os
+import resource
+import sys
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy starts its threads
+
+import numpy as np
+
+import minipinn as mp
+from benchmarks import hard_problems
+from minipinn.papers.hardware import describe_hardware
+
+RECORDS = Path(__file__).parent / "records" / "defaults"
+
+
+class Trial(NamedTuple):
+    limit: int
+    aim: float
+    seeds: int = 3
+
+
+TRIALS = {
+    "two-modes": Trial(30, 1e-6),
+    "advection": Trial(30, 1e-6),
+    "helmholtz": Trial(30, 1e-6),
+    "burgers": Trial(120, 1e-6),
+    "high-frequency": Trial(300, 1e-4),
+    "high-range": Trial(300, 1e-3),
+    "allen-cahn": Trial(600, 2.2e-5, seeds=1),
+    "kdv": Trial(600, 4.3e-4, seeds=1),
+    "kuramoto-sivashinsky": Trial(300, 1e-3),
+    "cantilever": Trial(120, 1e-3),
+    "multiscale-heat": Trial(120, 1e-3),
+    "l-shape": Trial(120, 1e-3),
+    "reactor": Trial(120, 1e-6),
+    "dam-break": Trial(120, 2e-2),
+    **dict.fromkeys(["lorenz", "robertson", "flash", "week-of-doses"], Trial(120, 1e-3, seeds=1)),
+}
+# These had no part in developing the methods.
+SET_ASIDE = dict.fromkeys(
+    ["brusselator", "kepler", "boundary-layers", "soliton", "porous-medium", "room"],
+    Trial(120, 1e-3, seeds=1),
+)
+
+
+def recorded(name):
+    paths = sorted(RECORDS.glob(f"{name}-?.json"))
+    return [json.loads(path.read_text(encoding="utf-8")) for path in paths]
+
+
+def measure(name, seed, limit):
+    """The largest true error, and the largest estimate, among the fields."""
+    warnings.simplefilter("ignore", mp.SolutionWarning)
+    example, began = hard_problems.get(name), perf_counter()
+    solution = mp.solve(example.problem, seed=seed, max_seconds=limit, progress=False)
+    seconds, errors = perf_counter() - began, solution.error(example.exact)
+    estimates = [e for n, e in solution.estimated_error.items() if n in errors]
+    estimate = max(estimates or solution.estimated_error.values())
+    return {
+        "seconds": round(seconds),
+        "error": float(f"{max(errors.values()):.3g}"),
+        "estimate": None if np.isnan(estimate) else float(f"{estimate:.3g}"),
+        "at least": bool(solution._estimate.at_least),
+        "warned": bool(solution.warnings),
+        "notes": solution._estimate.notes,
+        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10,
+        "machine": describe_hardware() | {"cores": 1},
+    }
+
+
+def main(names):
+    """One seed of every problem comes first."""
+    RECORDS.mkdir(exist_ok=True)
+    trials = TRIALS | SET_ASIDE
+    for seed, name in [(s, n) for s in range(3) for n in names or trials if s < trials[n].seeds]:
+        if not (path := RECORDS / f"{name}-{seed}.json").exists():
+            with ProcessPoolExecutor(1) as process:  # a new one, so that its memory is its own
+                run = process.submit(measure, name, seed, trials[name].limit).result()
+            path.write_text(json.dumps(run) + "\n", encoding="utf-8")
+            print(name, seed, *list(run.values())[:-1], flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
