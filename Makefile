@@ -7,7 +7,7 @@ LEVELS = kernels fused replay
 SOLUTIONS ?= yes
 DEVICE_SUITES = tests/engine tests/optim tests/pinn/test_solving.py tests/pinn/test_squares.py
 
-.PHONY: run test test-slow lint book test-book accuracy test-stand-in test-install bench bench-accuracy bench-estimate records gpu-check clean
+.PHONY: run test test-slow lint book test-book accuracy test-stand-in test-install bench bench-accuracy bench-defaults bench-estimate records gpu-check clean
 
 run: .venv/installed-run
 	$(PY) -m minipinn solve burgers --max-seconds 90
@@ -67,6 +67,11 @@ bench: .venv-peers/installed
 # The recipes for the hard problems. Only the runs that benchmarks/records lacks are made.
 bench-accuracy: .venv/installed-run
 	$(PY) -m benchmarks.accuracy
+	$(PY) -m benchmarks.page
+
+# Hard problems with no options. Only the runs that benchmarks/records lacks are made.
+bench-defaults: .venv/installed-test
+	$(PY) -m benchmarks.defaults
 	$(PY) -m benchmarks.page
 
 # The error estimate against the truth. Only what benchmarks/records lacks is measured.

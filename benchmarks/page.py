@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import accuracy, error_estimate, limits, race, step
+from benchmarks import accuracy, defaults, error_estimate, limits, race, step
 from minipinn.classroom.display import line, panel, show
 
 BOOK = Path(__file__).parent.parent / "book"
@@ -70,6 +70,32 @@ def accuracy_table():
     return markdown(["Problem", "Seconds, at most", "Each seed", "Median", "Aim"], rows)
 
 
+def defaults_table(trials):
+    """Each row shows the run with the median error."""
+    rows = []
+    for name, trial in trials.items():
+        runs = sorted(defaults.recorded(name), key=lambda run: run["error"])
+        cells = ["Not on record", "", "", "0"]
+        if runs:
+            run = runs[len(runs) // 2]
+            error = (
+                brief(run["error"]) if run["error"] <= trial.aim else f"**{brief(run['error'])}**"
+            )
+            estimate = (
+                "at least " * run["at least"] + brief(run["estimate"])
+                if run["estimate"]
+                else "None"
+            )
+            cells = [
+                error,
+                estimate + ", warned" * run["warned"],
+                str(run["seconds"]),
+                str(len(runs)),
+            ]
+        rows.append([f"`{name}`", str(trial.limit), brief(trial.aim).replace(".0", ""), *cells])
+    return markdown(["Problem", "Limit, s", "Aim", "Error", "Estimate", "Seconds", "Seeds"], rows)
+
+
 def race_table():
     ends = {label: race.recorded()[name][-1] for name, label in ENTRANTS.items()}
     rows = [[label, f"{seconds:g}", brief(error)] for label, (seconds, error) in ends.items()]
@@ -120,6 +146,8 @@ def filled(page):
     tables = {
         "steps": steps_table,
         "hard": accuracy_table,
+        "defaults": lambda: defaults_table(defaults.TRIALS),
+        "set aside": lambda: defaults_table(defaults.SET_ASIDE),
         "race": race_table,
         "limits": limits_table,
         "estimate": estimate_table,

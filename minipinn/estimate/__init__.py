@@ -17,5 +17,8 @@ iteration       the loop
 convergence     which of its results can be backed
 verdict         which to keep
 result          the estimate, in numbers and in words
+timeline        whether the problem runs forward in time, and what holds when
+window          the same step, on one window of time
+marching        one window after another, in place of `iteration`
 modes           the same J, used to find the mode of an eigenproblem that is nearest to a guess
 """

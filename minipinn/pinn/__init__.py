@@ -8,7 +8,7 @@ api       `solve`, which puts these together with the hooks
 A problem is stated in the language of `minipinn/posing`. The rest serves those four files:
 
 hooks/      what happens between two steps: resampling, weighting, validation and stopping
-auto/       what `solve` decides by itself: the scales, and when and how to try again
+auto/       what `solve` decides by itself: the scales, further attempts, and other methods
 assess/     the report on a trained solution, and its estimated error
 solution/   what `solve` returns
 io/         checkpoints, and `load`

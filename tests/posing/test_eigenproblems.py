@@ -51,3 +51,18 @@ def test_a_cantilevers_frequency_which_enters_squared():
 
 def test_an_inverse_problem_is_no_eigenproblem():
     assert start_of(unknown_rate()) is None
+
+
+@pytest.mark.estimating
+def test_the_mode_is_corrected_before_training_can_leave_it_and_leaving_is_warned_of():
+    conditions = {
+        "string": mp.Condition(LINE, lambda u, x, k: d(u, x, 2) + k**2 * u),
+        "ends": mp.Condition(LINE.boundary("x"), lambda u: u),
+        "norm": mp.Condition(lambda u: mp.integral(u**2, LINE) - 1),
+    }
+    problem, net = mp.Problem(LINE, conditions=conditions, unknowns={"k": 6}), mp.MLP(6, 1)
+    solution = mp.solve(problem, net=net, correct=True, progress=False)
+    assert solution.unknowns["k"] == pytest.approx(2 * np.pi) and len(solution.history["step"]) == 1
+    options = {"optimizer": mp.Adam(1, learning_rate=1), "keep": "last", "estimate": False}
+    strayed = mp.solve(problem, net=net, progress=False, **options)
+    assert "left the mode nearest to the guess, whose k is about 6.283" in strayed.warnings[-1]

@@ -33,6 +33,7 @@ EARLY = 0.1  # of max_seconds, after which the first check comes even if steps a
 SHARE, SECONDS = 0.8, 60  # for one method: of the time that is left, or if there is no limit
 FAST_MACHINE = 4  # times the operations that a second is usually counted for
 MAX_BYTES = 3 * 2**30
+DRIFT = 0.05  # of an eigenvalue's size
 NEAR = 0.5  # an error from which Gauss–Newton may well converge
 
 
@@ -74,6 +75,7 @@ class Tolerance:
     ) -> None:
         self.options, self.evaluator = strategy.options, strategy.evaluator
         self.solution, self.validation, self.deadline = solution, validation, self.options.deadline
+        self.eigenvalue, self.sizes = strategy.eigenvalue, strategy.scales.sizes
         self.tried: dict[Row, Solution] = {}
         self.best: Solution | None = None
         self.is_final = False
@@ -103,7 +105,8 @@ class Tolerance:
         return state.stopped("completed: the windows", Status.COMPLETED) if self.is_final else state
 
     def next_due(self, state: TrainState) -> int:
-        return SPACING * state.hook_state.get("checked_at", 0) or FIRST_CHECK
+        first = 1 if self.eigenvalue else FIRST_CHECK  # training can only drift from a known mode
+        return SPACING * state.hook_state.get("checked_at", 0) or first
 
     def final(self, trained: Solution, state: TrainState) -> Solution:
         """The best answer, with the whole history of the training, and what was tried."""
@@ -112,8 +115,12 @@ class Tolerance:
         assert self.best
         best, estimate = self.best, self.best._estimate
         notes = [f"{row.words}{_outcome(found, best)}" for row, found in self.tried.items()]
-        estimate = estimate._replace(notes=[*notes, *estimate.notes])
-        if self.options.must_reach and not self._is_enough() and not best.warnings:
+        estimate = estimate._replace(
+            notes=notes + estimate.notes, warnings=estimate.warnings + self._drifts(best)
+        )
+        if self.options.must_reach and not (
+            self._is_enough() or best.warnings or estimate.warnings
+        ):
             missed = f"the tolerance of {self.options.tolerance:g} was not reached"
             estimate = estimate._replace(warnings=[f"{missed}. Allow more max_seconds."])
         ending = {name: getattr(trained, name) for name in ("history", "status", "stop_reason")}
@@ -155,7 +162,17 @@ class Tolerance:
         return budget._replace(enough=self.options.tolerance, max_bytes=MAX_BYTES)
 
     def _keep(self, found: Solution) -> None:
-        self.best = found if self.best is None or _is_better(found, self.best) else self.best
+        if self.best is None or (_is_better(found, self.best) and not self._drifts(found)):
+            self.best = found
+
+    def _drifts(self, solution: Solution) -> list[str]:
+        """A warning, if it has left the mode from which an eigenproblem started."""
+        return [
+            f"training left the mode nearest to the guess, whose {name} is about "
+            f"{near.item():.4g}. Use more points or a larger network."
+            for name, near in self.eigenvalue.items()
+            if abs(solution.unknowns[name] - near) > DRIFT * self.sizes.get(name, abs(near))
+        ]
 
     def _is_enough(self) -> bool:
         best = self.best

@@ -61,6 +61,7 @@ class Strategy:
         elif options.scale:
             choose = scaling.observed_ranges if options.scale == "range" else scaling.estimate
             self.estimate = choose(self.evaluator.features(model.scales))
+        self.eigenvalue = mode.unknowns if mode else {}  # the nearest to the guess, by its name
         self.scales, self.warm = self.estimate.scales, None
         if options.start:
             earlier, networks, unknowns = _inherited(model, options.start, options.net)
