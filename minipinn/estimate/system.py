@@ -19,6 +19,7 @@ from minipinn.screening.discontinuities import find_jump
 
 MEASURED_POINTS = 2048  # at which an error is measured
 SCANNED = 2**15  # points at which a narrow feature is sought
+CORNERS = 0.01  # the share of the patches that singular corners may spoil
 SHORT_TABLE = 8  # rows; a table this short holds conditions at points, and not samples of data
 
 Points = dict[str, Columns]  # by condition
@@ -109,15 +110,14 @@ class System:
         """
         rng, means = np.random.default_rng(0), [0.0]
         for name, collocation in self.collocations.items():
-            if collocation.takes_a_grid and not collocation.region.size:
-                points, volumes = collocation.by_patch(about.grid, 2 * MEASURED_POINTS, rng)
-                for part in (
-                    self.linearise({name: points}, about, self.grid) if len(volumes) else []
-                ):
-                    rows, w = part.rows, part.is_usable * volumes
-                    means.append(
-                        weighted(w, abs(rows.residual)).sum() / weighted(w, rows.smooth_size).sum()
-                    )
+            if collocation.region.size or not collocation.takes_a_grid:
+                continue
+            points, volumes = collocation.by_patch(about.grid, 2 * MEASURED_POINTS, rng)
+            kept = len(volumes) - int(CORNERS * len(volumes)) * (len(collocation.names) > 1)
+            for part in self.linearise({name: points}, about, self.grid) if kept else []:
+                w = part.is_usable * volumes
+                shares = np.sort(weighted(w, abs(part.rows.residual)))[:kept]
+                means.append(shares.sum() / weighted(w, part.rows.smooth_size).sum())
         return float(np.nanmax(means))
 
     def quadrature_errors(self, about: Correction) -> dict[str, float]:

@@ -18,7 +18,7 @@ HIDDEN = 3e-3  # a mean relative residual that is never put down to a singular c
 LOWERED = 0.03  # the residual of the reference, over that of the trained solution
 WORSE_FIT, GOOD_FIT = 3, 1e-3  # a misfit, over the trained solution's; and over the data's size
 
-Method = Callable[[System, Budget], Iterator[Round]]
+Rounds = Callable[[System, Budget], Iterator[Round]]  # `iteration.rounds` or `marching.marches`
 
 
 class Verdict(NamedTuple):
@@ -44,11 +44,11 @@ class Verdict(NamedTuple):
 
 @np.errstate(all="ignore")
 def judge(
-    system: System, correct: bool, budget: Budget, method: Method, alone: bool = False
+    system: System, correct: bool, budget: Budget, rounds: Rounds, alone: bool = False
 ) -> Verdict:
     """`alone` says that there is no trained solution to fall back on, but only a constant."""
     correct &= system.is_continuous  # between the rows of a table, nothing would check it
-    run = _iterate(system, correct, budget, method, alone)
+    run = _iterate(system, correct, budget, rounds, alone)
     trained, reference, last = run.trained, run.reference, run.last
     best, kept, spoils_fit = run.best_backed(), trained, False
     is_backed = bool(best) and last.is_settled
@@ -78,21 +78,15 @@ def judge(
         errors, reference = dict.fromkeys(errors, np.nan), trained
         shift = last.iterate.correction.unknowns
     has_error_bars = best or (last.is_endless and last.iterate.reduction < RESOLVED)
-    # Conditions that clash leave a residual that no correction lowers.
-    as_trained = system.misfits(trained.correction)[0]
-    is_consistent = system.misfits(reference.correction)[0] < max(MET, LOWERED * as_trained)
-    hidden = system.mean_misfit(reference.correction) if is_consistent else np.inf
     is_mostly_noise = run.largest(kept, noise=False) < 0.7 * run.largest(kept)
+    shows_the_error = reference is not trained and not (alone and reference is kept)
     return Verdict(
         kept=None if kept is trained else kept.correction,
-        reference=None
-        if reference is trained or (alone and reference is kept)
-        else reference.correction,
+        reference=reference.correction if shows_the_error else None,
         errors=errors,
         trained_errors=run.errors(trained),
         is_backed=is_backed,
-        is_consistent=bool(hidden < np.clip(0.1 * as_trained, MET, HIDDEN))
-        and reference is not trained,
+        is_consistent=reference is not trained and _meets_all(system, reference.correction),
         uncertainty=np.hypot(last.standard_errors, shift if has_error_bars else np.nan),
         values=kept.values,
         zeros=run.zeros,
@@ -103,12 +97,19 @@ def judge(
     )
 
 
+def _meets_all(system: System, reference: Correction) -> bool:
+    """Conditions that clash leave a residual that no correction lowers, though it may hide it."""
+    as_trained = system.misfits(system.none)[0]
+    is_lowered = system.misfits(reference)[0] < max(MET, LOWERED * as_trained)
+    return is_lowered and system.mean_misfit(reference) < min(max(MET, 0.1 * as_trained), HIDDEN)
+
+
 def _iterate(
-    system: System, correct: bool, budget: Budget, method: Method, alone: bool
+    system: System, correct: bool, budget: Budget, rounds: Rounds, alone: bool
 ) -> Convergence:
     """Take steps until there is nothing more to learn from them."""
     taken, run = [Iterate(system.none, system.values(system.none), 1.0, 1.0)], None
-    for last in method(system, budget):
+    for last in rounds(system, budget):
         if run and last.free and not system.is_continuous:
             break  # the patches have become finer than the table
         taken = [*taken, last.iterate] if last.iterate.length else taken

@@ -136,3 +136,11 @@ def test_the_measures_of_truncation():
     assert _highest_term(0.3 * chebyshev + np.arange(4)) == pytest.approx(0.3)
     axis = Axis(np.linspace(0, 3, 13), 7, is_periodic=True)
     np.testing.assert_allclose(_finest_ripple(5 + 0.2 * (-1) ** np.arange(12), axis), 0.2)
+
+
+def test_a_side_with_two_conditions_that_clash_is_warned_of_on_patches_alone():
+    square = LINE * mp.Box(y=(0, 1))
+    edge = square.boundary("x", "y"), lambda u, x: u - x
+    flux = square.face(x=0), lambda u, x, y: d(u, x) - 1 - np.sin(PI * y) / 2
+    problem = posed(square, lambda u, x, y: mp.laplacian(u, x, y), edge=edge, flux=flux)
+    assert any("is not met" in each for each in solved(problem, tolerance=0).warnings)

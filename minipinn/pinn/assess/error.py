@@ -53,9 +53,8 @@ def with_estimate(
         losses = [_losses(system, kept, loss, each) for each in points]
         moved, corrected = theta + _shift(model, kept), _corrected(model, kept)
         trained, values = system.values(system.none), verdict.values
-        is_near = model is loss.model and all(
-            np.std(values[n] - trained[n]) <= 0.1 * np.std(values[n]) for n in values
-        )
+        is_slight = [np.std(values[n] - trained[n]) <= 0.1 * np.std(values[n]) for n in values]
+        is_near = all(is_slight) and not verdict.is_alone
         # The sizes of the terms come from the network, which is quicker, if it is nearly right.
         features = evaluator.features(model.scales) if is_near else RandomFeatures(corrected)
         report = assess(features, loss.names, theta if is_near else moved, losses, losses, set())
