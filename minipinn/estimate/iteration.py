@@ -44,7 +44,7 @@ class Round(NamedTuple):
     is_settled: bool  # whether that can be believed
     noise: dict[str, float]  # the root mean square of its effect on each name
     rounding: float  # the relative error that rounding alone may cause
-    standard_errors: np.ndarray  # of the unknowns; infinite for those that are not determined
+    standard_errors: np.ndarray  # of the unknowns; infinite if not determined, and NaN if unknown
 
 
 class Budget(NamedTuple):
@@ -87,10 +87,9 @@ def rounds(system: System, budget: Budget) -> Iterator[Round]:
         noise = _effects_of_noise(step, freedom.names)
         free, is_endless = _undetermined(freedom, noise, system.has_tables and was_determined)
         iterate, predicted = _line_search(system, step, freedom, points, checks, is_endless)
-        is_settled = freedom.is_settled and (step.is_sure or not free)
-        yield Round(
-            iterate, free, is_endless, is_settled, noise, freedom.rounding, step.standard_errors
-        )
+        is_settled = freedom.is_settled and (step.is_sure or not free) and step.follows_unknowns
+        errors = step.standard_errors + (0 if step.follows_unknowns else np.nan)
+        yield Round(iterate, free, is_endless, is_settled, noise, freedom.rounding, errors)
 
         about, allowed = iterate.correction if iterate.length else about, allowed - work
         was_determined |= not free

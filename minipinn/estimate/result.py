@@ -69,6 +69,8 @@ def worded(
         notes.append("There is no estimate, because no step on patches lowered the residual.")
     if verdict.is_backed and np.isnan(verdict.uncertainty).any():
         notes.append("There are too few measurements to estimate their noise, so give its sigma.")
+    elif known and np.isnan(verdict.uncertainty).any():
+        notes.append("There are no error bars, since the patches did not resolve the solution.")
     # Between the rows of a table, a network's smoothness is meant to decide.
     is_expected = has_tables and verdict.last.is_endless
     if not is_expected and (names := [name for name in free if name in watched]):

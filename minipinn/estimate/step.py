@@ -17,6 +17,7 @@ from minipinn.estimate.weights import FEW_ROWS, Component, row_weights, scales_o
 from minipinn.optim.sparse_qr import Fronts, SparseQR, SparseRows
 
 DRAWS = 16  # of noise, which are sent through the step to see what they do to the fields
+MAX_SHARE = 0.25  # of what fixes an unknown, that may come from the patches' own error
 
 
 class Sides(NamedTuple):
@@ -70,6 +71,11 @@ class Step:
         self.is_sure = not np.any((rounding < s) & (s <= least))  # or the residual may yet fall
         inverse = (Vt[s > least].T / s[s > least]) @ U[:, s > least].T
         self._shifts = Sides(*(inverse @ each for each in left))
+        # If the patches cannot follow a change of an unknown, the equations seem to fix its value,
+        # and its error bar would be far too small. Then they, and not the data, hold most of U.
+        is_data = np.repeat([part.is_data for part in self.parts], [*map(len, self.weights)])
+        shares = np.sum(U[~is_data][:, s > least] ** 2, axis=0)
+        self.follows_unknowns = not self.noise_level or bool(np.all(shares < MAX_SHARE))
 
         pairs = zip(left, self._shifts, strict=True)
         noise = self._noise(Sides(*(each - left.unknowns @ shift for each, shift in pairs)))

@@ -17,7 +17,7 @@ from minipinn.estimate.system import System
 from minipinn.estimate.verdict import Verdict
 from minipinn.optim.base import Status
 from minipinn.pinn.assess.on_patches import Method, from_the_network, scaled_unknowns
-from minipinn.pinn.assess.report import assess
+from minipinn.pinn.assess.report import NOT_MET, assess
 from minipinn.pinn.evaluator import Evaluator
 from minipinn.pinn.loss import Loss, Points
 from minipinn.pinn.model import Model
@@ -84,7 +84,8 @@ def _with_one_verdict(solution: Solution, verdict: Verdict, model: Model) -> Sol
     if not (is_known and verdict.is_consistent):
         return solution
     equations = [name for name, term in model.problem._terms.items() if term.is_exact]
-    report = solution._report.excused(equations)
+    # Overfitting would be the cause of a large error, and has a cure of its own.
+    report = solution._report.excused(equations, only=NOT_MET * is_large)
     unmet = [name for name in report.unmet if is_large or name not in equations]
     return replace(solution, _report=report._replace(unmet=unmet))
 

@@ -16,6 +16,7 @@ NOISY = 0.2  # measurements are allowed their noise
 AT_THE_NOISE = 1.3  # a misfit within this factor of the noise is as small as it should be
 OVERFIT = 5  # times the training residual
 FLAT = 1e-4  # of a field's expected size
+NOT_MET = "is not met"
 TRAIN = (
     "Train for longer or with a larger network, or check that the conditions agree. If the loss is "
     "on a plateau, this may be a false minimum: give it more time, and end with SSBroyden, so that "
@@ -35,9 +36,9 @@ class Report(NamedTuple):
     warnings: list[str]
     networks: dict[str, str]
 
-    def excused(self, equations: list[str]) -> "Report":
+    def excused(self, equations: list[str], only: str = "") -> "Report":
         """With no warning of these residuals, because the estimated error gives the verdict."""
-        own = tuple(f"{name!r} " for name in equations)  # each such warning begins with a name
+        own = tuple(f"{name!r} {only}" for name in equations)  # how each such warning begins
         return self._replace(warnings=[each for each in self.warnings if not each.startswith(own)])
 
     def text(
@@ -232,10 +233,10 @@ def _warn_of_residuals(
             cure = TRAIN + " If the measurements are noisy, give them less weight." * bool(measured)
             if len(measured) == len(used):  # a regression, with no equation to disagree with
                 cure = "Unless that is noise, add an input, or train longer or a larger network."
-            found[cure] = f"is not met: its residual is {relative:.1e} of the size of its terms"
+            found[cure] = f"{NOT_MET}: its residual is {relative:.1e} of the size of its terms"
         elif name in jumps:
             cure = "Check that the conditions agree, or use more points if there is a thin layer."
-            found[cure] = "is not met at the boundary, where the solution jumps"
+            found[cure] = f"{NOT_MET} at the boundary, where the solution jumps"
         report.unmet.extend([name] * (not is_met or name in jumps))
         for cure, fault in found.items():
             faults.setdefault((cure, name in measured), []).append((name, fault))
