@@ -87,15 +87,15 @@ def test_an_equation_that_only_smooths_the_data_is_not_enforced():
 
 
 def test_patches_too_coarse_for_a_layer_give_no_error_bar_and_finer_ones_the_right_one(monkeypatch):
-    line, x, sigma = mp.Box(x=(0, 1)), np.linspace(0.002, 0.03, 20), 0.01
-    readings = {"x": x, "u": np.exp(-150 * x) + np.random.default_rng(0).normal(0, sigma, 20)}
+    line, x, sigma = mp.Box(x=(0, 1)), np.linspace(0.005, 0.08, 20), 0.01
+    readings = {"x": x, "u": np.exp(-50 * x) + np.random.default_rng(0).normal(0, sigma, 20)}
     conditions = {
         "ode": mp.Condition(line, lambda u, x, k: mp.d(u, x) + k * u),
         "initial": mp.Condition(line.face(x=0), lambda u: u - 1),
         "readings": mp.Observations(readings, sigma=sigma),
     }
-    problem = mp.Problem(line, conditions=conditions, unknowns={"k": 150})
-    options = {"net": mp.MLP(6, 1), "optimizer": mp.SSBroyden(150), "progress": False}
+    problem = mp.Problem(line, conditions=conditions, unknowns={"k": 50})
+    options = {"net": mp.MLP(8, 2), "optimizer": mp.SSBroyden(500), "progress": False}
     solution = mp.solve(problem, correct=True, **options)
     classical = sigma / np.linalg.norm(x * np.exp(-solution.unknowns["k"] * x))
     assert solution.uncertainty["k"] == pytest.approx(classical, rel=0.1)

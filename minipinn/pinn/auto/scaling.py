@@ -46,9 +46,10 @@ def estimate(features: RandomFeatures) -> Estimate:
     values = {name: _trusted_values(features, name, tables[name][name]) for name in tables}
     offsets = {name: float(np.nan_to_num(column.mean())) for name, column in values.items()}
     sizes: dict[str, Any] = {name: spread(column) for name, column in values.items()}
-    if not marched and (from_data := _in_place_of_a_runaway(features, c, sizes)):
+    if from_data := not marched and _in_place_of_a_runaway(features, c, sizes):
         offsets, sizes = from_data
-        misfit, c = np.inf, features.constants(offsets | problem.unknowns)
+    if any(spread(tables[name][name]) > FAR**2 * size for name, size in sizes.items()) or from_data:
+        misfit, c = np.inf, features.constants(offsets | problem.unknowns)  # none of it is trusted
 
     starts = {}
     for name, guess in problem.unknowns.items():
