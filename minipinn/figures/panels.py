@@ -11,6 +11,7 @@ from minipinn import plot as drawing
 from minipinn.arguments import asked_names, call_by_name
 from minipinn.engine import sweeps
 from minipinn.engine.graph import Node, placeholder, toposort
+from minipinn.engine.primitives import derivative
 from minipinn.figures.cuts import TIMES, Cut, NothingToDraw, Space, cuts, short
 from minipinn.plot import Curves, Map, Panel, Series
 from minipinn.regions.columns import Columns, by_axis, length, take
@@ -168,7 +169,10 @@ class Figures:
             return _chosen(name, values)
 
         def is_learnt(node: Node) -> bool:
-            return self.graph.theta in set(toposort([node])) and bool(self.graph.needs([node]))
+            # Patches that stand alone have no θ, so a field or a derivative is a sign too.
+            signs = {self.graph.theta, *(values[field] for field in fields)}
+            has_sign = any(x in signs or x.op is derivative for x in toposort([node]))
+            return has_sign and bool(self.graph.needs([node]))
 
         def rank(name: str) -> tuple[bool, bool, float]:
             # A definition made of one field's value goes before it, if it stands in for the field

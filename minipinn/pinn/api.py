@@ -153,8 +153,6 @@ class Solver:
         if auto:  # the strategy would rather make another attempt now
             hooks.append(GiveUp(self.strategy, optimizer, validate))
         hooks.append(stopping.TimeLimit(deadline, options.max_seconds))
-        if options.tolerance or options.windows:  # the estimated error is small enough
-            hooks.append(self.tolerance.until(deadline))
 
         # Prepare the batch: first the collocation points, and then the weights.
         doublings = self.strategy.max_doublings
@@ -163,7 +161,11 @@ class Solver:
             hooks.append(weighting.OrderInTime(optimizer))
         if compares_losses:
             hooks += balance or ([weighting.DownweightNoisyData(validate)] if auto else [])
-        return [*hooks, weighting.SetWeights(optimizer)]  # which multiplies out each wₖ
+        hooks.append(weighting.SetWeights(optimizer))  # which multiplies out each wₖ
+
+        if options.tolerance or options.windows:  # now and then, stop if the error is small enough
+            hooks.append(self.tolerance.until(deadline))
+        return hooks
 
     def run(self, deadline: float) -> None:
         """Train through the optimisers, and through any further attempts, until the run is over."""

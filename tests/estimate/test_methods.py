@@ -1,5 +1,6 @@
 """Stopping at a tolerance, and the methods that `solve` turns to when the network falls short."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
@@ -61,6 +62,8 @@ def test_a_stiff_oscillator_turns_to_windows_and_the_answer_is_saved_and_resumed
     solution, loaded = solved(problem, **options), mp.load(tmp_path / "run.npz")
     require_honest(loaded, {"t": t, "u": u}, 1e-3)
     assert "in time windows." in str(loaded) and loaded.status == "converged"
+    assert all(loaded.plot(kind).has_data() for kind in ("solution", "error", "residual"))
+    plt.close("all")
     np.testing.assert_allclose(loaded.evaluate(lambda u, t: d(u, t), t=t), v, atol=0.05)
     np.testing.assert_array_equal(
         solved(problem, **options).predict(t=t)["u"], solution.predict(t=t)["u"]
@@ -73,7 +76,8 @@ def test_windows_follow_a_travelling_front_between_boundary_conditions():
     given = ROD.face(t=0) | ROD.boundary("x"), lambda u, x, t: u - exact(x, t)
     solution = solved(posed(ROD, burgers, given=given), windows=True, tolerance=1e-4)
     require_honest(solution, {"u": exact}, 1e-4)
-    assert not len(solution.history["step"])
+    assert not len(solution.history["step"]) and solution.plot("residual").has_data()
+    plt.close("all")
 
 
 def test_windows_pass_through_doses_and_a_short_pulse_at_the_start():
