@@ -73,8 +73,8 @@ class Step:
         self._shifts = Sides(*(inverse @ each for each in left))
         # If the patches cannot follow a change of an unknown, the equations seem to fix its value,
         # and its error bar would be far too small. Then they, and not the data, hold most of U.
-        is_data = np.repeat([part.is_data for part in self.parts], [*map(len, self.weights)])
-        shares = np.sum(U[~is_data][:, s > least] ** 2, axis=0)
+        measured = np.repeat([part.is_data for part in self.parts], [*map(len, self.weights)])
+        shares = np.sum(U[~measured][:, s > least] ** 2, axis=0)
         self.follows_unknowns = not self.noise_level or bool(np.all(shares < MAX_SHARE))
 
         pairs = zip(left, self._shifts, strict=True)
