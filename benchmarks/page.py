@@ -75,25 +75,12 @@ def defaults_table(trials):
     rows = []
     for name, trial in trials.items():
         runs = sorted(defaults.recorded(name), key=lambda run: run["error"])
-        cells = ["Not on record", "", "", "0"]
-        if runs:
-            run = runs[len(runs) // 2]
-            error = (
-                brief(run["error"]) if run["error"] <= trial.aim else f"**{brief(run['error'])}**"
-            )
-            estimate = (
-                "at least " * run["at least"] + brief(run["estimate"])
-                if run["estimate"]
-                else "None"
-            )
-            cells = [
-                error,
-                estimate + ", warned" * run["warned"],
-                str(run["seconds"]),
-                str(len(runs)),
-            ]
-        rows.append([f"`{name}`", str(trial.limit), brief(trial.aim).replace(".0", ""), *cells])
-    return markdown(["Problem", "Limit, s", "Aim", "Error", "Estimate", "Seconds", "Seeds"], rows)
+        run = runs[len(runs) // 2]
+        error = brief(run["error"]) if run["error"] <= trial.aim else f"**{brief(run['error'])}**"
+        estimate = "≥ " * run["at least"] + brief(run["estimate"]) if run["estimate"] else "None"
+        cells = [brief(trial.aim).replace(".0", ""), error, estimate + " †" * run["warned"]]
+        rows.append([f"`{name}`", *cells, f"{run['seconds']} of {trial.limit}", str(len(runs))])
+    return markdown(["Problem", "Target", "True error", "Estimate", "Seconds", "Seeds"], rows)
 
 
 def race_table():
