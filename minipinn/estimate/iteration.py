@@ -20,7 +20,7 @@ OPERATIONS_AN_ENTRY = 3000  # of J, for all that is done besides the factorisati
 BYTES_AN_ENTRY = 100
 MAX_ROUNDS = 16
 GROWTH = 5  # of the work, from one set of patches to the next
-RESOLVED = 0.01  # the share of the residual that a step leaves, if its patches are fine enough
+FINE_ENOUGH = 0.01  # the share of the residual that a step then leaves
 LENGTHS = (1.0, 0.5, 0.25, 0.1)  # of a step, tried in turn
 MILD, TINY = 0.3, 1e-6  # a change of a field, relative to its size
 UNDETERMINED = 0.2  # the effect of the noise on a field, relative to its size
@@ -104,7 +104,7 @@ def rounds(system: System, budget: Budget) -> Iterator[Round]:
         if not iterate.length or predicted > 0.1 * iterate.reduction or room < 2:
             # A round is of use only if a finer one can follow, to back it.
             growth = min(GROWTH, room / 3.5) if room > 7 else room
-            if len(grid.along) == 1 and iterate.length and iterate.reduction < RESOLVED:
+            if len(grid.along) == 1 and iterate.length and iterate.reduction < FINE_ENOUGH:
                 growth = min(growth, 2)  # far finer patches would mostly add rounding
             grid = grid.refined(needs(step, checks, freedom.suspect), growth)
             leasts.append(freedom.least)

@@ -1,7 +1,7 @@
 """All the conditions of a problem, linearised together on their collocation points."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -101,6 +101,10 @@ class System:
                 largest[part.is_data], rms(residual) / (rms(size) or np.inf)
             )
         return largest[False], largest[True]
+
+    @cached_property
+    def trained_misfits(self) -> tuple[float, float]:
+        return self.misfits(self.none)
 
     def mean_misfit(self, about: Correction) -> float:
         """The largest mean of an equation's |r|, relative to its terms, from points in every patch.

@@ -34,8 +34,9 @@ class Timeline:
             is_plain = name not in domain.periods and not domain._extents[name].infinite
             is_shared = all(name in grid.columns_of(field) for field in grid.inputs)
             is_bounded = all(name in region.bounds for region in regions)
-            if is_plain and is_shared and is_bounded and Timeline(system, name)._runs_forward():
-                return Timeline(system, name)
+            timeline = Timeline(system, name) if is_plain and is_shared and is_bounded else None
+            if timeline and timeline._runs_forward():
+                return timeline
         return None
 
     def squeezed(self, grid: Grid, span: Span) -> Grid:

@@ -54,7 +54,7 @@ def judge(
     is_backed = bool(best) and last.is_settled
     if correct and best and is_backed:
         gain = run.largest(best, noise=False) / run.largest(trained, noise=False)
-        before, after = system.misfits(trained.correction), system.misfits(best.correction)
+        before, after = system.trained_misfits, system.misfits(best.correction)
         # Conditions that clash would be met by hiding a jump in the smallest patches. And the user
         # may mean an equation to hold only roughly, as one that smooths the data does.
         spoils_residual = after[0] > max(before[0], MET)
@@ -99,7 +99,7 @@ def judge(
 
 def _meets_all(system: System, reference: Correction) -> bool:
     """Conditions that clash leave a residual that no correction lowers, though it may hide it."""
-    as_trained = system.misfits(system.none)[0]
+    as_trained = system.trained_misfits[0]
     is_lowered = system.misfits(reference)[0] < max(MET, LOWERED * as_trained)
     return is_lowered and system.mean_misfit(reference) < min(max(MET, 0.1 * as_trained), HIDDEN)
 

@@ -34,12 +34,8 @@ class Window:
         self, timeline: Timeline, space: Grid, points: Points, span: Span,
         earlier: Correction | None, levels: dict[str, float],
     ) -> None:  # fmt: skip
-        self.timeline, self.system, self.time, self.span = (
-            timeline,
-            timeline.system,
-            timeline.time,
-            span,
-        )
+        self.timeline, self.system, self.time = timeline, timeline.system, timeline.time
+        self.span = span
         self.grid = timeline.squeezed(space, span)
         moved = {n: timeline.moved(own, timeline.conditions[n], span) for n, own in points.items()}
         self.points = {name: own for name, own in moved.items() if length(own)}

@@ -22,7 +22,7 @@ from minipinn.pinn.random_features import (
 from minipinn.regions.columns import Columns
 
 FAR = 20  # a size that is out by this factor is chosen again
-DWARFS = 1e4
+DWARFS = 1e4  # a residual, over the size of its terms for fields as large as the data
 Tables = dict[str, Columns]  # for each field, some coordinates and its values there
 
 
@@ -98,10 +98,12 @@ def _in_place_of_a_runaway(
         bottom = sum(np.mean(jacobians[i][:, mean] ** 2) / S[i, j] ** 2 for i in own)
         levels[name] = float(np.nan_to_num(-np.divide(top, bottom), posinf=0.0, neginf=0.0))
     given, at_levels = _data_sizes(features, levels | unknowns, np.zeros(len(sizes)))
+    if not np.any((given > 0) & (np.array([*sizes.values()]) > FAR * given)):
+        return None
     S = features.sensitivities(features.linearize(features.constants(levels | unknowns))[1])
     limits = np.where(at_levels > 0, at_levels, DWARFS * S[:, : len(sizes)] @ given)
     is_worse = (limits > 0) & (rms(features.linearize(c)[0]) > limits)
-    if is_worse.any() and np.any((given > 0) & (np.array([*sizes.values()]) > FAR * given)):
+    if is_worse.any():
         return levels, {name: float(given[j] or sizes[name]) for j, name in enumerate(sizes)}
     return None
 
